@@ -1,0 +1,15 @@
+"""The one way to make or load a person network."""
+
+from pathlib import Path
+
+from gaitpoise.models.folder import SHIPPED_PERSON, load_weights, read_config
+from gaitpoise.models.person import PersonNetwork
+from gaitpoise.models.settings import NetworkSettings
+
+
+def load_network(folder: Path | None = None) -> PersonNetwork:
+    """The model in `folder`, or the shipped one: float32, on the CPU, in evaluation mode. Nothing is downloaded."""
+    folder = folder or SHIPPED_PERSON
+    network = PersonNetwork(NetworkSettings.load(**read_config(folder, "person")["network"]))
+    load_weights(folder, network)
+    return network.eval()
