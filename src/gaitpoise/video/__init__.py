@@ -1,0 +1,1 @@
+"""Finding, reading and writing footage. PyAV is imported only when a video file is opened."""

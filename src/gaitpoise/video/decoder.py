@@ -1,0 +1,166 @@
+"""A video file as upright frames with square pixels and true times."""
+
+from collections import deque
+from collections.abc import Generator, Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from gaitpoise.records import Frame
+from gaitpoise.video.limits import UnreadableInput, check_size
+
+_NOT_VIDEO = {"concat": "a playlist", "dash": "a playlist", "hls": "a playlist", "tty": "text"}
+_PLAYLIST_SUFFIXES = {".ffconcat", ".m3u", ".m3u8", ".mpd", ".sdp"}
+
+
+class VideoFile:
+    """`fallback_fps` serves only where the file states no rate."""
+
+    def __init__(self, path: Path, fallback_fps: float) -> None:
+        self.path = path
+        self.faults: list[str] = []
+        with self._open() as container:
+            stream = self._stream(container)
+            check_size(path, stream.codec_context.width, stream.codec_context.height)
+            self.fps = float(stream.average_rate or stream.guessed_rate or fallback_fps)
+            seconds = (container.duration or 0) / av.time_base
+            self.expected_frames = stream.frames or round(seconds * self.fps) or None
+
+    def frames(self) -> Generator[Frame, None, None]:
+        self.faults = []
+        with self._open() as container:
+            stream = self._stream(container)
+            stream.thread_type = "AUTO"
+            reformatter, aspect = VideoReformatter(), stream.sample_aspect_ratio or 1
+            slots: deque[float] = deque()
+            timed = self._timed(self._decode(container, stream, slots), slots)
+            for number, (time_s, picture) in enumerate(_deinterlaced(timed), 1):
+                if number == 1:
+                    width, height = max(round(picture.width * aspect), 1), picture.height
+                    check_size(self.path, width, height)
+                    matrix = _display_matrix(picture)
+                image = reformatter.reformat(picture, width, height, "rgb24").to_ndarray()
+                yield Frame(number, time_s, _upright(image, matrix))
+
+    def _open(self) -> InputContainer:
+        if self.path.suffix.lower() in _PLAYLIST_SUFFIXES:
+            raise UnreadableInput(f"{self.path} is a playlist, not a video.")
+        if self.path.stat().st_size == 0:
+            raise UnreadableInput(f"{self.path} is empty (0 bytes).")
+        try:  # The prefix keeps a colon in a name from being read as a protocol, and the list keeps URLs closed.
+            container = av.open(
+                f"file:{self.path}", container_options={"protocol_whitelist": "file"}, metadata_errors="replace"
+            )
+        except av.FFmpegError as error:
+            raise UnreadableInput(
+                f"{self.path} is not a video, or is too damaged or cut off to open ({error.strerror})."
+            ) from None
+        if kind := _NOT_VIDEO.get(container.format.name):
+            container.close()
+            raise UnreadableInput(f"{self.path} is {kind}, not a video.")
+        return container
+
+    def _stream(self, container: InputContainer) -> av.VideoStream:
+        streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+        if not streams:
+            kind = "is audio only: it has" if container.streams.audio else "has"
+            raise UnreadableInput(f"{self.path} {kind} no video stream.")
+        if streams[0].codec_context is None:
+            raise UnreadableInput(f"{self.path} uses a video codec that FFmpeg cannot decode.")
+        return streams[0]
+
+    def _decode(
+        self, container: InputContainer, stream: av.VideoStream, slots: deque[float]
+    ) -> Iterator[av.VideoFrame]:
+        """Every picture that can be decoded. Damage is noted in `faults` and passed over.
+
+        AVI cannot say when reordered H.264 pictures are shown. They take the packets' times in turn, through `slots`.
+        """
+        in_turn = container.format.name == "avi" and stream.codec_context.name in ("h264", "hevc")
+        damaged, reached_s = False, 0.0
+        try:
+            for packet in container.demux():
+                stamp = packet.dts if packet.pts is None else packet.pts
+                if stamp is not None and packet.time_base:
+                    reached_s = max(reached_s, float((stamp + (packet.duration or 0)) * packet.time_base))
+                if packet.stream.index == stream.index and packet.size:
+                    damaged |= packet.is_corrupt
+                    if in_turn and packet.dts is not None:
+                        slots.append(float(packet.dts * packet.time_base))
+                    try:
+                        yield from stream.decode(packet)
+                    except av.FFmpegError:
+                        damaged = True
+        except av.FFmpegError:
+            damaged = True
+        try:
+            yield from stream.decode(None)
+        except av.FFmpegError:
+            damaged = True
+        promised_s = _promised_end_s(container, stream)
+        if promised_s - reached_s > max(2.5 / self.fps, 0.1):
+            self.faults.append(f"the file is cut off at {reached_s:.1f} s of {promised_s:.1f} s")
+        elif damaged:
+            self.faults.append("part of the file is damaged or cut off")
+
+    def _timed(self, pictures: Iterator[av.VideoFrame], slots: deque[float]) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Seconds since the first picture. Where a timestamp is missing or runs backwards, one interval is added."""
+        start_s, last_s = None, -1 / self.fps
+        for picture in pictures:
+            stamp_s = slots.popleft() if slots else picture.time
+            if stamp_s is None:
+                last_s += 1 / self.fps
+            else:
+                if start_s is None or stamp_s - start_s <= last_s:
+                    start_s = stamp_s - (last_s + 1 / self.fps)
+                last_s = stamp_s - start_s
+            yield last_s, picture
+
+
+def _promised_end_s(container: InputContainer, stream: av.VideoStream) -> float:
+    """Where the header says that the file ends; 0 for formats whose length FFmpeg only estimates."""
+    name, tick = container.format.name, stream.time_base or 0
+    if name == "avi":
+        return float(stream.frames * tick)
+    if name.startswith("mov"):
+        return float(((stream.start_time or 0) + (stream.duration or 0)) * tick)
+    return (container.duration or 0) / av.time_base if name.startswith("matroska") else 0
+
+
+def _deinterlaced(timed: Iterator[tuple[float, av.VideoFrame]]) -> Iterator[tuple[float, av.VideoFrame]]:
+    """One progressive picture for each picture. The filter starts at the first interlaced one."""
+    graph = None
+    times: deque[float] = deque()
+    for index, (time_s, picture) in enumerate(timed):
+        if graph is None and picture.interlaced_frame:
+            graph, shape = av.filter.Graph(), (picture.width, picture.height, picture.format.name)
+            source = graph.add_buffer(width=shape[0], height=shape[1], format=picture.format, time_base=Fraction(1))
+            bwdif = graph.add("bwdif", "mode=send_frame:deint=interlaced")
+            graph.link_nodes(source, bwdif, graph.add("buffersink")).configure()
+        if graph is None:
+            yield time_s, picture
+            continue
+        times.append(time_s)
+        picture.pts = index
+        graph.vpush(picture.reformat(*shape))
+        if len(times) > 1:  # The filter looks one picture ahead.
+            yield times.popleft(), graph.vpull()
+    if graph is not None:
+        graph.vpush(None)
+        yield times.popleft(), graph.vpull()
+
+
+def _display_matrix(picture: av.VideoFrame) -> np.ndarray:
+    """The 2x2 matrix by which a player multiplies the row vector (x, y). It holds mirroring as well as rotation."""
+    stored = picture.side_data.get("DISPLAYMATRIX")
+    return np.eye(2) if stored is None else np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2].astype(float)
+
+
+def _upright(image: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    if abs(matrix[0, 1]) > abs(matrix[0, 0]):
+        image, matrix = image.swapaxes(0, 1), matrix[::-1]
+    return np.ascontiguousarray(image[:: -1 if matrix[1, 1] < 0 else 1, :: -1 if matrix[0, 0] < 0 else 1])

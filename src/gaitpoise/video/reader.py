@@ -1,0 +1,69 @@
+"""Reading any input as a stream of frames."""
+
+from collections import deque
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gaitpoise.files import is_image
+from gaitpoise.records import Frame
+from gaitpoise.video.limits import UnreadableInput
+from gaitpoise.video.pictures import DEFAULT_FPS, FrameFolder
+
+if TYPE_CHECKING:
+    from gaitpoise.video.decoder import VideoFile
+
+FRAMES_AHEAD = 4
+
+
+class Footage:
+    """A video, a folder of frames or one picture. Each iteration decodes it afresh, on a background thread.
+
+    `fps` is the rate of a frame folder; a video keeps its own timestamps. Input from which no frame can be read raises
+    `UnreadableInput`. Partly readable input yields what it can, and then `faults` says what is missing.
+    """
+
+    def __init__(self, path: str | Path, fps: float | None = None) -> None:
+        self.path = Path(path)
+        self._origin: FrameFolder | VideoFile
+        try:
+            if self.path.is_dir() or is_image(self.path):
+                self._origin = FrameFolder(self.path, fps)
+            else:
+                from gaitpoise.video import decoder
+
+                self._origin = decoder.VideoFile(self.path, fps or DEFAULT_FPS)
+        except OSError as error:
+            raise UnreadableInput(f"{self.path} cannot be read: {error.strerror}.") from None
+
+    @property
+    def fps(self) -> float:
+        """The mean rate."""
+        return self._origin.fps
+
+    @property
+    def expected_frames(self) -> int | None:
+        """The header's count, which may be wrong."""
+        return self._origin.expected_frames
+
+    @property
+    def pictures(self) -> list[Path]:
+        """The file of each frame; none for a video."""
+        return self._origin.files if isinstance(self._origin, FrameFolder) else []
+
+    @property
+    def faults(self) -> list[str]:
+        return self._origin.faults
+
+    def __iter__(self) -> Generator[Frame, None, None]:
+        empty = True
+        with closing(self._origin.frames()) as frames, ThreadPoolExecutor(1, "decode") as thread:
+            ahead = deque(thread.submit(next, frames, None) for _ in range(FRAMES_AHEAD))
+            while (frame := ahead.popleft().result()) is not None:
+                ahead.append(thread.submit(next, frames, None))
+                empty = False
+                yield frame
+        if empty:
+            raise UnreadableInput("; ".join([f"{self.path} has no readable frame", *self.faults]) + ".")
