@@ -1,0 +1,1 @@
+"""From footage to tracked silhouettes."""

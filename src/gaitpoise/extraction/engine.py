@@ -1,0 +1,123 @@
+"""From frames to rows: detection, tracking and the network, for one video after another."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from gaitpoise.detection.base import Detector
+from gaitpoise.detection.factory import find_detector
+from gaitpoise.errors import GaitpoiseError
+from gaitpoise.extraction.estimator import Estimator, render
+from gaitpoise.extraction.settings import ExtractSettings
+from gaitpoise.models.folder import SHIPPED_PERSON
+from gaitpoise.models.runtime import resolve_device
+from gaitpoise.records import Frame, Row
+from gaitpoise.tracking.sighting import Entry
+
+Given = Mapping[int, Sequence[tuple[int, np.ndarray]]]
+"""For each frame number, the track ids and boxes to use in place of detection and tracking."""
+
+BATCH_BYTES = 128 * 2**20
+"""The most that the frames of one batch of given boxes may take."""
+
+
+@dataclass
+class EngineStats:
+    """What each stage did. `Engine.run` adds to it as it goes."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    """`frames`, `tracks`, `rows`, and `filled_rows` in which the person was not seen. Without given boxes, also:
+
+    `keyframes` that the detector saw, its confident `detections`, and the `candidates` among those: the ones that
+    the network took for a person whom no track followed yet.
+    """
+    seconds: dict[str, float] = field(default_factory=dict)
+    """By stage. Detection overlaps the others, and the first video's stages include loading their models."""
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = perf_counter()
+        yield
+        self.seconds[stage] = self.seconds.get(stage, 0.0) + perf_counter() - start
+
+
+class Engine:
+    """Holds the models, which load on first use. Nothing else is kept from one video to the next."""
+
+    def __init__(self, settings: ExtractSettings) -> None:
+        self.settings = settings
+        self.device = resolve_device(settings.device)
+        self._estimator = Estimator(settings.model or SHIPPED_PERSON, self.device)
+        self._poser = Estimator(settings.pose_model, self.device) if settings.pose_model else None
+
+    @cached_property
+    def _detector(self) -> Detector:
+        return find_detector(self.settings.detector, self.settings.detection, self.device)
+
+    def fingerprint(self, detector: bool = True) -> dict[str, Any]:
+        """Names and hashes of the models. The detector is downloaded if need be, so leave it out for given boxes."""
+        found = {"model": {"name": self._estimator.folder.name, "sha256": self._estimator.sha256}}
+        if self._poser:
+            found["pose_model"] = {"name": self._poser.folder.name, "sha256": self._poser.sha256}
+        if detector:
+            found["detector"] = {"name": self.settings.detector, "sha256": self._detector.sha256}
+        return found
+
+    def run(
+        self, frames: Iterable[Frame], given: Given | None = None, stats: EngineStats | None = None
+    ) -> Iterator[tuple[Frame, list[Row]]]:
+        """Every frame once, in order, with its rows. Frames are read a few seconds ahead, within a memory limit."""
+        stats = EngineStats() if stats is None else stats
+        track_ids: set[int] = set()
+        for frame, entries in self._track(frames, stats) if given is None else self._follow(frames, given, stats):
+            rows = self._rows(frame, entries, stats)
+            new_ids = {row.track_id for row in rows} - track_ids
+            filled = sum(not row.observed for row in rows)
+            stats.counts.update(frames=1, tracks=len(new_ids), rows=len(rows), filled_rows=filled)
+            track_ids |= new_ids
+            yield frame, rows
+
+    def _rows(self, frame: Frame, entries: list[Entry], stats: EngineStats) -> list[Row]:
+        with stats.timing("masks"):
+            bodies = [render(entry.sighting, self.settings.method, frame.image.shape[:2]) for entry in entries]
+        if self._poser:
+            seen = [index for index, entry in enumerate(entries) if entry.observed]
+            with stats.timing("network"):
+                poses = self._poser.glance([frame.image] * len(seen), [bodies[index].box for index in seen])
+            for index, pose in zip(seen, poses, strict=True):
+                bodies[index] = replace(bodies[index], joints=pose.joints)
+        return [
+            Row(entry.track_id, frame.number, frame.time_s, body, entry.observed)
+            for entry, body in zip(entries, bodies, strict=True)
+        ]
+
+    def _follow(self, frames: Iterable[Frame], given: Given, stats: EngineStats) -> Iterator[tuple[Frame, list[Entry]]]:
+        for batch in _batches(frames, given, self._estimator.batch_size):
+            wanted = [(frame.image, box) for frame in batch for _, box in given.get(frame.number, ())]
+            with stats.timing("network"):
+                sightings = iter(self._estimator.look([image for image, _ in wanted], [box for _, box in wanted]))
+            for frame in batch:
+                yield frame, [Entry(track_id, next(sightings), True) for track_id, _ in given.get(frame.number, ())]
+
+    def _track(self, frames: Iterable[Frame], stats: EngineStats) -> Iterator[tuple[Frame, list[Entry]]]:
+        raise GaitpoiseError("Tracking is not available yet; give --tracks.")
+
+
+def _batches(frames: Iterable[Frame], given: Given, size: int) -> Iterator[list[Frame]]:
+    """Runs of frames that hold about `size` boxes."""
+    batch: list[Frame] = []
+    boxes = 0
+    for frame in frames:
+        batch.append(frame)
+        boxes += len(given.get(frame.number, ()))
+        if not 0 < boxes < size or len(batch) * frame.image.nbytes >= BATCH_BYTES:
+            yield batch
+            batch, boxes = [], 0
+    if batch:
+        yield batch

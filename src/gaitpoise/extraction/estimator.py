@@ -1,0 +1,108 @@
+"""From a box in a frame to a body: cropping, the network, and masks back in frame pixels."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from gaitpoise import models
+from gaitpoise.extraction.settings import Method
+from gaitpoise.geometry import crop_windows, cut, mask_box, to_crop, to_frame
+from gaitpoise.models.folder import CONFIG, WEIGHTS, read_config
+from gaitpoise.models.runtime import Recipe, Runner, digest, load_runner
+from gaitpoise.models.settings import NetworkSettings
+from gaitpoise.records import Body
+from gaitpoise.tracking.sighting import INSIDE, Sighting
+
+if TYPE_CHECKING:
+    from torch import nn
+
+SPECK = 0.02
+"""A separate piece of a mask is dropped if it is below this share of the largest. A foot is larger."""
+
+
+class Estimator:
+    """One model folder's network, loaded on first use."""
+
+    def __init__(self, folder: Path, device: str) -> None:
+        self.folder, self._device = folder, device
+        self.size = NetworkSettings.load(**read_config(folder, "person")["network"]).size
+        self.sha256 = digest([folder / CONFIG, folder / WEIGHTS])
+        self.batch_size = 16 if device == "cpu" else 128
+
+    @cached_property
+    def _runner(self) -> Runner:
+        def build() -> "nn.Module":
+            from gaitpoise.models.factory import load_network
+            from gaitpoise.models.runtime_person import PersonGraph
+
+            return PersonGraph(load_network(self.folder)).eval()
+
+        code = digest(sorted(Path(models.__file__).parent.glob("*.py")))
+        example = np.zeros((2, *self.size, 3), np.uint8), np.zeros((2, 4), np.float32)
+        key = f"person-{self.sha256[:16]}-{code[:8]}"
+        return load_runner(Recipe(build, example, ((-1, *self.size, 3), (-1, 4)), key), self._device)
+
+    def look(self, images: Sequence[np.ndarray], boxes: Sequence[np.ndarray]) -> list[Sighting]:
+        """One sighting for each box in its image. Where the body overflows the crop, a second crop fits it."""
+        sightings = self.glance(images, boxes)
+        again = [index for index, sighting in enumerate(sightings) if _overflows(sighting)]
+        refitted = self.glance([images[index] for index in again], [sightings[index].box for index in again])
+        for index, sighting in zip(again, refitted, strict=True):
+            sightings[index] = sighting
+        return sightings
+
+    def glance(self, images: Sequence[np.ndarray], boxes: Sequence[np.ndarray]) -> list[Sighting]:
+        """One pass of the network for each box."""
+        sightings = []
+        for start in range(0, len(boxes), self.batch_size):
+            batch = slice(start, start + self.batch_size)
+            prompts = np.array(boxes[batch], np.float32)
+            windows = crop_windows(prompts, self.size)
+            crops = np.stack(
+                [cut(image, window, self.size) for image, window in zip(images[batch], windows, strict=True)]
+            )
+            prompts = to_crop(prompts.reshape(-1, 2, 2), windows, self.size).reshape(-1, 4)
+            masks, joints, extents, presence = self._runner(crops, prompts)
+            joints[..., :2] = to_frame(joints[..., :2], windows, self.size)
+            extents = np.sort(to_frame(extents.reshape(-1, 2, 2), windows, self.size), 1).reshape(-1, 4)
+            for i, window in enumerate(windows):
+                visible, whole = _clean(*masks[i])
+                sightings.append(Sighting(window, visible, whole, joints[i], extents[i], float(presence[i])))
+        return sightings
+
+
+def _overflows(sighting: Sighting) -> bool:
+    box, window = sighting.box, sighting.window
+    return sighting.presence >= 0.5 and bool((box[:2] < window[:2]).any() or (box[2:] > window[2:]).any())
+
+
+def _clean(visible: np.ndarray, whole: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Make the whole body include what is visible, and drop specks from both."""
+    visible, whole = visible.copy(), np.maximum(visible, whole)
+    count, labels = cv2.connectedComponents((whole >= INSIDE).view(np.uint8))
+    if count > 2:
+        areas = np.bincount(labels.ravel())[1:]
+        specks = np.r_[False, areas < SPECK * areas.max()][labels]
+        visible[specks] = whole[specks] = 0
+    return visible, whole
+
+
+def render(sighting: Sighting, method: Method, frame_size: tuple[int, ...]) -> Body:
+    """Resample a sighting's logits to the pixels of a frame of `frame_size` = (height, width)."""
+    size, window = (sighting.whole.shape[0], sighting.whole.shape[1]), sighting.window
+    soft = sighting.whole if method == "poise" else sighting.visible
+    corners = to_frame(mask_box(soft >= INSIDE).reshape(2, 2) + np.array([[-1], [1]]), window, size)
+    reach = max(frame_size)  # A wild box must not become a mask of any size.
+    low = np.floor(corners[0]).clip(-reach, np.array(frame_size[::-1]) + reach)
+    high = np.ceil(corners[1]).clip(low + 1, np.array(frame_size[::-1]) + reach + 1)
+    width, height = map(int, high - low)
+    part = to_crop(np.array([low, high]), window, size).ravel()
+    silhouette, visible = (cut(mask, part, (height, width), padding=0) >= INSIDE for mask in (soft, sighting.visible))
+    origin = int(low[0]), int(low[1])
+    return Body(
+        sighting.box, origin, silhouette, visible, sighting.joints, sighting.visible_fraction, sighting.presence
+    )

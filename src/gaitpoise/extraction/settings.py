@@ -1,0 +1,37 @@
+"""The settings of an extraction. Importing this module loads no heavy library."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import PositiveFloat, field_validator
+
+from gaitpoise.detection.settings import DEFAULT_DETECTOR, DetectionSettings
+from gaitpoise.settings import Settings
+from gaitpoise.tracking.settings import TrackingSettings
+
+Method = Literal["poise", "segmentation"]
+
+
+class ExtractSettings(Settings):
+    preset_folder = "extract"
+
+    method: Method = "poise"
+    """`poise` gives the whole body, hidden parts included; `segmentation` gives only what is in view."""
+    model: Path | None = None
+    """A model folder to use in place of the shipped one."""
+    pose_model: Path | None = None
+    """A model folder whose joints replace those of `model`."""
+    detector: str = DEFAULT_DETECTOR
+    """A Transformers detector's name or folder, a YOLOX ONNX file, or a YOLOX name such as `yolox-s`."""
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    fps: PositiveFloat | None = None
+    """The rate of frame folders."""
+    preview: bool = False
+    """Whether to write an overlay video and contact sheets."""
+    detection: DetectionSettings = DetectionSettings()
+    tracking: TrackingSettings = TrackingSettings()
+
+    @field_validator("detector", mode="before")
+    @classmethod
+    def _accept_paths(cls, detector: object) -> object:
+        return str(detector) if isinstance(detector, Path) else detector

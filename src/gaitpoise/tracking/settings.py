@@ -1,0 +1,12 @@
+"""What can be tuned in tracking. Limits are in seconds, so they hold at any frame rate."""
+
+from pydantic import NonNegativeFloat
+
+from gaitpoise.settings import Settings
+
+
+class TrackingSettings(Settings):
+    keyframe_interval_s: NonNegativeFloat = 0.5
+    """How often the detector runs; 0 means on every frame. Longer is faster, and misses people who are seen briefly."""
+    max_gap_s: NonNegativeFloat = 2.0
+    """How long a person may be hidden, or missed by the detector, and keep their track. Longer mixes more people up."""
