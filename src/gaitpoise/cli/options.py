@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -11,3 +12,24 @@ config = click.option("--config", metavar="FILE|PRESET", help="Settings as YAML.
 device = click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda", "mps"]), help="Where networks run.  [default: auto]"
 )
+model_output = click.option("-o", "--output", required=True, type=PATH, help="The folder for the model.")
+occluders = click.option(
+    "--occluders",
+    multiple=True,
+    type=EXISTING,
+    help="Objects to paste: a folder of transparent pictures, or a COCO file.  [default: shipped]",
+)
+
+
+def training(command: Callable[..., None]) -> Callable[..., None]:
+    """`--config`, and the flags that go into the `loop` settings."""
+    for option in (
+        device,
+        click.option("--seed", type=int, help="[default: 0]"),
+        click.option("--batch-size", type=int),
+        click.option("--steps", type=int, help="The length of the schedule."),
+        click.option("--minutes", type=float, help="Fit the whole command into this time."),
+        config,
+    ):
+        command = option(command)
+    return command

@@ -7,9 +7,14 @@ from gaitpoise.models.person import PersonNetwork
 from gaitpoise.models.settings import NetworkSettings
 
 
+def create_network(settings: NetworkSettings, pretrained: bool = False) -> PersonNetwork:
+    """An untrained network. With `pretrained`, its encoder's weights are fetched from the Hugging Face hub."""
+    return PersonNetwork(settings, pretrained)
+
+
 def load_network(folder: Path | None = None) -> PersonNetwork:
     """The model in `folder`, or the shipped one: float32, on the CPU, in evaluation mode. Nothing is downloaded."""
     folder = folder or SHIPPED_PERSON
-    network = PersonNetwork(NetworkSettings.load(**read_config(folder, "person")["network"]))
+    network = create_network(NetworkSettings.load(**read_config(folder, "person")["network"]))
     load_weights(folder, network)
     return network.eval()

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from gaitpoise import joints
+from gaitpoise.models.encoders import convolution, create_encoder, normalise
 from gaitpoise.models.settings import NetworkSettings
 
 
@@ -24,11 +24,6 @@ class Prediction(NamedTuple):
     """`[N, 4]`, the whole body's box in crop pixels. It may reach beyond the crop."""
     presence: Tensor
     """Logits `[N]` that the given box is on a person at all."""
-
-
-def _convolution(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Sequential:
-    layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
-    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class Attention(nn.Module):
@@ -61,25 +56,24 @@ class PersonNetwork(nn.Module):
         self.settings = settings
         height, width = settings.size
         coarse, middle, fine = settings.widths
-        self.encoder = timm.create_model(settings.encoder, pretrained=pretrained, features_only=True)
-        channels = self.encoder.feature_info.channels()
+        self.encoder, channels = create_encoder(settings.encoder, settings.size, pretrained)
         self.from_32, self.from_16 = nn.Conv2d(channels[4], coarse, 1), nn.Conv2d(channels[3], coarse, 1)
         self.from_box = nn.Sequential(nn.Linear(4, coarse), nn.ReLU(), nn.Linear(coarse, coarse))
         self.position = nn.Parameter(0.2 * torch.randn(1 + (height // 16) * (width // 16), coarse))
         self.attention = nn.Sequential(*(Attention(coarse) for _ in range(settings.depth)), nn.LayerNorm(coarse))
         self.summary = nn.Linear(coarse, 5)
-        self.up_8, self.from_8 = nn.Conv2d(coarse, 4 * middle, 1), _convolution(channels[2], middle)
-        self.at_8 = nn.Sequential(_convolution(middle, middle, 3), _convolution(middle, middle, 3))
+        self.up_8, self.from_8 = nn.Conv2d(coarse, 4 * middle, 1), convolution(channels[2], middle)
+        self.at_8 = nn.Sequential(convolution(middle, middle, 3), convolution(middle, middle, 3))
         self.heatmaps = nn.Conv2d(middle, 4 * len(joints.NAMES), 3, padding=1)
-        self.up_4, self.from_4 = nn.Conv2d(middle, 4 * fine, 1), _convolution(channels[1], fine)
-        self.from_2 = _convolution(channels[0], fine, 3, stride=2)
-        self.at_4 = nn.Sequential(_convolution(fine, fine, 3), _convolution(fine, fine, 3))
+        self.up_4, self.from_4 = nn.Conv2d(middle, 4 * fine, 1), convolution(channels[1], fine)
+        self.from_2 = convolution(channels[0], fine, 3, stride=2)
+        self.at_4 = nn.Sequential(convolution(fine, fine, 3), convolution(fine, fine, 3))
         self.masks = nn.Conv2d(fine, 2 * 16, 3, padding=1)
         self.register_buffer("extent", torch.tensor([width, height] * 2, dtype=torch.float32), persistent=False)
 
     def forward(self, images: Tensor, boxes: Tensor) -> Prediction:
         """`images` is RGB 0..255 `[N, 3, H, W]`. `boxes` `[N, 4]`, in crop pixels, says whom to cut out."""
-        at_2, at_4, at_8, at_16, at_32 = self.encoder((images - 114.0) / 57.6)
+        at_2, at_4, at_8, at_16, at_32 = self.encoder(normalise(images))
         grid = self.from_16(at_16) + functional.interpolate(self.from_32(at_32), scale_factor=2.0)
         prompt = self.from_box(4 * boxes / self.extent - 2)[:, None]
         tokens = functional.pad(grid.flatten(2).transpose(1, 2), (0, 0, 1, 0)) + prompt + self.position

@@ -1,0 +1,39 @@
+"""`gaitpoise train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gaitpoise.cli import options
+
+
+@click.group()
+def train() -> None:
+    """Train a model. Repeat a command to resume it."""
+
+
+@train.command()
+@click.argument("sets", nargs=-1, type=options.EXISTING)
+@options.model_output
+@click.option("--start", metavar="MODEL|imagenet|random", help="The weights to start from.  [default: shipped]")
+@options.occluders
+@click.option("--backgrounds", type=options.EXISTING, help="A folder of pictures without people.")
+@options.training
+def source(
+    sets: tuple[Path, ...],
+    output: Path,
+    start: str | None,
+    occluders: tuple[Path, ...],
+    backgrounds: Path | None,
+    config: str | None,
+    **loop: Any,
+) -> None:
+    """Train the person network on labelled SETS: COCO files, LSP, or folders with images/ and masks/."""
+    from gaitpoise.training.source import SourceSettings, train_source
+
+    settings = SourceSettings.load(
+        config, sets=sets or None, start=start, occluders=occluders or None, backgrounds=backgrounds, loop=loop
+    )
+    outcome = train_source(output, settings)
+    click.echo(f"Saved the model in {output} after {outcome.steps} steps.")

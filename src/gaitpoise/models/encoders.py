@@ -1,0 +1,53 @@
+"""Pretrained encoders from timm, each giving features at strides 2, 4, 8, 16 and 32."""
+
+import logging
+
+import timm
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gaitpoise.errors import GaitpoiseError
+
+logging.getLogger("timm.models._builder").setLevel(logging.ERROR)  # It warns of the classifier that we leave out.
+
+
+def normalise(images: Tensor) -> Tensor:
+    """RGB 0..255 to about ImageNet's zero mean and unit spread, with the padding grey at 0."""
+    return (images - 114.0) / 57.6
+
+
+def convolution(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
+    layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class TransformerPyramid(nn.Module):
+    """A plain vision transformer at stride 16, beside a few convolutions for the detail that its patches lose."""
+
+    def __init__(self, name: str, size: tuple[int, int], pretrained: bool) -> None:
+        super().__init__()
+        self.transformer = timm.create_model(
+            name, pretrained=pretrained, features_only=True, out_indices=(-1,), img_size=size, patch_size=16
+        )
+        self.transformer.norm = True  # type: ignore[assignment]
+        self.details = nn.ModuleList(convolution(*pair, 3, stride=2) for pair in ((3, 32), (32, 64), (64, 96)))
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        levels = [images]
+        for detail in self.details:
+            levels.append(detail(levels[-1]))
+        grid = self.transformer(images)[0]
+        return [*levels[1:], grid, functional.avg_pool2d(grid, 2)]
+
+
+def create_encoder(name: str, size: tuple[int, int], pretrained: bool) -> tuple[nn.Module, list[int]]:
+    """The encoder, and its channels at each stride."""
+    if not timm.is_model(name):
+        raise GaitpoiseError(f"timm has no model named '{name}'.")
+    if name.startswith("vit_"):
+        pyramid = TransformerPyramid(name, size, pretrained)
+        return pyramid, [32, 64, 96, *2 * pyramid.transformer.feature_info.channels()]
+    encoder = timm.create_model(name, pretrained=pretrained, features_only=True)
+    if encoder.feature_info.reduction() != [2, 4, 8, 16, 32]:
+        raise GaitpoiseError(f"'{name}' has features at strides {encoder.feature_info.reduction()}, not 2 to 32.")
+    return encoder, encoder.feature_info.channels()

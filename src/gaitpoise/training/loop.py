@@ -1,0 +1,188 @@
+"""The one training loop: scheduled, averaged, validated, logged and resumable."""
+
+import copy
+import hashlib
+import logging
+import math
+import time
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from lightning_fabric import Fabric
+from lightning_fabric.loggers import TensorBoardLogger
+from numpy.random import Generator
+from rich.progress import TextColumn
+from torch import Tensor, nn
+
+from gaitpoise.device import choose_device, has_fast_bfloat16
+from gaitpoise.errors import GaitpoiseError
+from gaitpoise.files import atomic
+from gaitpoise.terminal import console, progress_bar
+from gaitpoise.training.settings import LoopSettings
+
+CHECKPOINT = "checkpoint.pt"
+_CHECKPOINT_EVERY_S = 60
+_LOG_EVERY_STEPS = 20
+_WARM_UP = 0.03
+
+logging.getLogger("lightning_fabric").setLevel(logging.WARNING)
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a task may use to work out one step's losses."""
+
+    network: nn.Module
+    average: nn.Module
+    """The moving average of `network`, in evaluation mode and without gradients: a mean teacher."""
+    progress: float
+    """0..1 through the schedule."""
+    rng: Generator
+    """Seeded by the run and the step, as is torch, so that a resumed run draws what an unbroken one would."""
+
+
+class Task(ABC):
+    """What is learnt: it draws its own batches, on the device that the loop's settings name."""
+
+    @abstractmethod
+    def losses(self, step: Step) -> dict[str, Tensor]:
+        """Named, weighted terms, whose sum is minimised."""
+
+    def validate(self, network: nn.Module) -> dict[str, float]:
+        """Figures on held-out data. The weights with the highest `score` are kept; without one, the last."""
+        return {}
+
+
+@dataclass
+class Outcome:
+    steps: int = 0
+    seconds: float = 0.0
+    """Spent on steps and validation, over all the runs that it took."""
+    validations: int = 0
+    scores: dict[str, float] = field(default_factory=dict)
+    """The validation figures of the weights that were kept."""
+
+
+def fit(
+    network: nn.Module, task: Task, settings: LoopSettings, folder: Path, identity: str, spent_s: float = 0
+) -> Outcome:
+    """Train `network` in place, and leave it in evaluation mode with the best weights.
+
+    `folder` gets TensorBoard curves and a checkpoint. A later call with the same `identity`, a text that describes
+    the data and settings, carries on from that checkpoint. `spent_s` of the budget are already gone.
+    """
+    started = time.monotonic()
+    device = choose_device(settings.device)
+    precision = "bf16-mixed" if has_fast_bfloat16(device) else "32-true"
+    logger = TensorBoardLogger(folder, name="curves", version="")
+    fabric = Fabric(accelerator=device.type, devices=1, precision=precision, loggers=logger)  # type: ignore[arg-type]
+    if device.type == "cuda":
+        torch.backends.cudnn.benchmark = True
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    average = copy.deepcopy(network).eval().requires_grad_(False)
+    best = copy.deepcopy(average)
+    optimizer = _optimizer(network, settings)
+    parts: dict[str, Any] = {"network": network, "average": average, "best": best, "optimizer": optimizer}
+    identity = hashlib.sha256(identity.encode()).hexdigest()
+    outcome = _resume(folder / CHECKPOINT, identity, parts)
+    student, stepper = fabric.setup(torch.compile(network.train()) if settings.compile else network.train(), optimizer)
+    teacher = fabric.setup_module(average)
+    pairs = _averaged_tensors(average), _averaged_tensors(network)
+    budget_s = 60 * (settings.minutes or math.inf) - spent_s
+    saved = last = started
+    first_step = outcome.steps
+
+    def progress() -> float:
+        return min(1.0, max(outcome.steps / settings.steps, outcome.seconds / max(budget_s, 1e-9)))
+
+    with progress_bar(TextColumn("{task.fields[note]}", markup=False)) as bar:
+        line = bar.add_task("Training", total=1, completed=progress(), note="")
+        while outcome.validations < settings.validations:
+            rng = np.random.default_rng([settings.seed, outcome.steps])
+            torch.manual_seed(int(rng.integers(2**31)))
+            for group in optimizer.param_groups:
+                group["lr"] = group["full_rate"] * _rate_factor(settings, progress(), outcome.steps)
+            terms = task.losses(Step(student, teacher, progress(), rng))
+            total = torch.stack(list(terms.values())).sum()
+            fabric.backward(total)
+            nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+            stepper.step()
+            stepper.zero_grad()
+            outcome.steps += 1
+            with torch.no_grad():
+                torch._foreach_lerp_(*pairs, 1 - min(settings.averaging, outcome.steps / (outcome.steps + 9)))
+
+            now = time.monotonic()
+            if outcome.steps == first_step + 1:  # Setting up and compiling use the budget, but are not progress.
+                budget_s -= now - last
+            else:
+                outcome.seconds += now - last
+            last = now
+            due = int(progress() * settings.validations) > outcome.validations
+            if due or outcome.steps % _LOG_EVERY_STEPS == 1:
+                if not total.isfinite():
+                    raise GaitpoiseError(f"Training diverged at step {outcome.steps}. Lower loop.learning_rate.")
+                fabric.log_dict({f"loss/{name}": term.detach() for name, term in terms.items()}, outcome.steps)
+                bar.update(line, note=f"step {outcome.steps}, loss {total.item():.3f}")
+            bar.update(line, completed=progress())
+            if due:
+                outcome.validations = int(progress() * settings.validations)
+                with torch.no_grad():
+                    scores = task.validate(teacher)
+                fabric.log_dict({f"validation/{name}": value for name, value in scores.items()}, outcome.steps)
+                if scores:
+                    console.print(f"Step {outcome.steps}: {describe(scores)}")
+                if scores.get("score", 0) >= outcome.scores.get("score", -math.inf):
+                    outcome.scores = scores
+                    best.load_state_dict(average.state_dict())
+            if due or now - saved > _CHECKPOINT_EVERY_S:
+                state = {name: part.state_dict() for name, part in parts.items()}
+                with atomic(folder / CHECKPOINT) as partial:
+                    torch.save({**state, "identity": identity, "outcome": asdict(outcome)}, partial)
+                saved = now
+    logger.finalize("success")
+    network.load_state_dict(best.state_dict())
+    network.eval()
+    return outcome
+
+
+def describe(scores: dict[str, float]) -> str:
+    return ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
+
+
+def _averaged_tensors(network: nn.Module) -> list[Tensor]:
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
+
+
+def _optimizer(network: nn.Module, settings: LoopSettings) -> torch.optim.Optimizer:
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for name, parameter in network.named_parameters():
+        rate = settings.learning_rate * (settings.encoder_rate if name.startswith("encoder.") else 1)
+        groups.setdefault((rate, settings.weight_decay if parameter.ndim > 1 else 0), []).append(parameter)
+    described = [{"params": members, "full_rate": key[0], "weight_decay": key[1]} for key, members in groups.items()]
+    return torch.optim.AdamW(described, betas=(0.9, 0.98), fused=True)
+
+
+def _rate_factor(settings: LoopSettings, progress: float, step: int) -> float:
+    if settings.schedule == "steps":
+        return 0.1 ** sum(progress >= milestone for milestone in settings.milestones)
+    warm_up = min(1.0, max(progress / _WARM_UP, (step + 1) / 300))
+    return warm_up * (0.01 + 0.99 * (1 + math.cos(math.pi * progress)) / 2)
+
+
+def _resume(path: Path, identity: str, parts: dict[str, Any]) -> Outcome:
+    if not path.exists():
+        return Outcome()
+    state = torch.load(path, map_location="cpu", weights_only=True)
+    if state.get("identity") != identity:
+        raise GaitpoiseError(
+            f"{path.parent} holds a run with other data or settings. Choose another output folder, or delete that one."
+        )
+    for name, part in parts.items():
+        part.load_state_dict(state[name])
+    console.print(f"Resuming from step {state['outcome']['steps']}.")
+    return Outcome(**state["outcome"])
