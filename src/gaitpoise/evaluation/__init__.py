@@ -1,0 +1,1 @@
+"""Scoring results, and the reports that show the scores."""
