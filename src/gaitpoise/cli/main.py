@@ -8,7 +8,7 @@ import click
 from gaitpoise import __version__
 from gaitpoise.errors import GaitpoiseError
 
-COMMANDS = ("demo", "evaluate", "export", "extract", "synth", "train")
+COMMANDS = ("demo", "evaluate", "export", "extract", "label", "synth", "train")
 """Each is the click command of that name in the module of that name beside this one."""
 
 

@@ -1,4 +1,4 @@
-"""Pictures with a mask file each, as in Penn-Fudan and DAVIS. In a mask, 0 is background and each other value a person."""
+"""Pictures with a mask file each, as in Penn-Fudan and DAVIS: 0 is background, each other value a person."""
 
 from functools import partial
 from pathlib import Path
