@@ -1,16 +1,43 @@
 """Tracked, whole-body silhouettes from video, even where people are partly hidden."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
+if TYPE_CHECKING:
+    from gaitpoise.alignment import align_silhouette as align_silhouette
+    from gaitpoise.errors import GaitpoiseError as GaitpoiseError
+    from gaitpoise.exporting.workflow import export as export
+    from gaitpoise.extraction.settings import ExtractSettings as ExtractSettings
+    from gaitpoise.extraction.summary import Summary as Summary
+    from gaitpoise.extraction.workflow import extract as extract
+    from gaitpoise.store.results import Result as Result
+    from gaitpoise.store.results import load_results as load_results
+    from gaitpoise.store.results import load_tracks as load_tracks
+    from gaitpoise.store.track import Track as Track
+    from gaitpoise.video.reader import Footage as Footage
+
 # Public name -> its module. Names load on first use, so that importing the package does not import torch.
 _HOMES = {
+    "ExtractSettings": "extraction.settings",
+    "Footage": "video.reader",
     "GaitpoiseError": "errors",
+    "Result": "store.results",
+    "Summary": "extraction.summary",
+    "Track": "store.track",
+    "align_silhouette": "alignment",
+    "export": "exporting.workflow",
+    "extract": "extraction.workflow",
+    "load_results": "store.results",
+    "load_tracks": "store.results",
 }
 
 __all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]
 
 
 def __getattr__(name: str) -> Any:

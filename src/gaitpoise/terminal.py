@@ -11,3 +11,8 @@ def progress_bar(*columns: ProgressColumn, show: bool = True) -> Progress:
     description = TextColumn("{task.description}", markup=False)
     parts = (description, BarColumn(), TaskProgressColumn(), *columns, TimeRemainingColumn())
     return Progress(*parts, console=console, disable=not show)
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as `1 track` or `12 tracks`."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"

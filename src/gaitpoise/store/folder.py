@@ -5,6 +5,7 @@ goes on the record says that the folder is unfinished, so that no interruption l
 """
 
 import hashlib
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +13,7 @@ from pathlib import Path, PureWindowsPath
 from typing import ClassVar, Self
 
 from filelock import FileLock
-from pydantic import BaseModel, ValidationError, field_validator
+from pydantic import BaseModel, field_validator
 
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import atomic
@@ -44,19 +45,20 @@ class Record(_Versioned):
     def read(cls, folder: Path) -> Self | None:
         """The folder's record, if it has one."""
         path = folder / cls.file_name
-        if not path.is_file():
-            return None
-        text = path.read_bytes()
+        return cls.load(path) if path.is_file() else None
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
         try:
-            check_version(path, _Versioned.model_validate_json(text).format_version)
-            return cls.model_validate_json(text)
-        except ValidationError as error:
-            fault = error.errors()[0]["msg"]
-            raise GaitpoiseError(f"{path} is damaged ({fault}). Remove its folder and run again.") from None
+            values = json.loads(path.read_bytes())
+            check_version(path, _Versioned.model_validate(values).format_version)
+            return cls.model_validate(values)
+        except ValueError:
+            raise GaitpoiseError(f"{path} is damaged. Remove its folder and run again.") from None
 
     def write(self, folder: Path) -> None:
         with atomic(folder / self.file_name) as partial:
-            partial.write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+            partial.write_text(json.dumps(self.model_dump(), indent=1) + "\n", encoding="ascii")
 
     def is_whole(self, folder: Path) -> bool:
         return self.finished and all((folder / name).is_file() for name in self.files)
@@ -81,6 +83,15 @@ class Record(_Versioned):
         record = self.model_copy(update={"finished": True, "files": sorted(old | new if keep else new)})
         record.write(folder)
         return record
+
+
+def own_files(folder: Path) -> set[Path]:
+    """The files that this folder's records list as ours."""
+    files = set()
+    for name in RECORD_NAMES.values():
+        with suppress(GaitpoiseError, OSError):
+            files |= {folder / file for file in Record.load(folder / name).files}
+    return files
 
 
 def check_version(path: Path, version: int) -> None:

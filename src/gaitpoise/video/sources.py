@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import is_image, natural_key
-from gaitpoise.store.folder import RECORD_NAMES
+from gaitpoise.store.folder import own_files
 
 VIDEO_SUFFIXES = frozenset(
     {".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv", ".gif", ".h264", ".h265"}
@@ -40,7 +40,7 @@ def find_sources(
     seen = {exclude.resolve()} - {root.resolve() for root in roots} if exclude else set()
     found: dict[Path, Source] = {}
     for root in roots:
-        paths = list(_search(root, seen, on_skip)) if root.is_dir() else [root]
+        paths = list(_search(root, seen, set(), on_skip)) if root.is_dir() else [root]
         if not paths and not any(path.is_relative_to(root) for path in found):
             on_skip(f"{root} holds no videos or frames.")
         for path in paths:
@@ -60,7 +60,7 @@ def find_sources(
     return list(found.values())
 
 
-def _search(folder: Path, seen: set[Path], on_skip: Callable[[str], None]) -> Iterator[Path]:
+def _search(folder: Path, seen: set[Path], ours: set[Path], on_skip: Callable[[str], None]) -> Iterator[Path]:
     if folder.resolve() in seen:
         return
     seen.add(folder.resolve())
@@ -69,13 +69,11 @@ def _search(folder: Path, seen: set[Path], on_skip: Callable[[str], None]) -> It
     except OSError:
         yield folder  # Opening it will name the fault.
         return
-    ours = [kind for kind, name in RECORD_NAMES.items() if folder / name in entries]
-    if "export" in ours:
-        return
+    ours |= own_files(folder)
     folders = [path for path in entries if path.is_dir()]
-    files = [] if ours else [path for path in entries if not path.is_dir()]
+    files = [path for path in entries if not path.is_dir() and path not in ours]
     videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
-    below = [path for child in folders for path in _search(child, seen, on_skip)]
+    below = [path for child in folders for path in _search(child, seen, ours, on_skip)]
     pictures = sum(map(is_image, files))
     if pictures > max(len(videos), bool(below)):
         yield folder

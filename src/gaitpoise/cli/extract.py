@@ -1,0 +1,45 @@
+"""`gaitpoise extract`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gaitpoise.cli import options
+
+
+@click.command(short_help="Extract tracked silhouettes from videos or frames.")
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=options.PATH)
+@click.option("-o", "--out", required=True, type=options.PATH, metavar="OUT", help="Gets one folder per input.")
+@click.option(
+    "--method",
+    type=click.Choice(["poise", "segmentation"]),
+    help="The whole body, or only what is visible.  [default: poise]",
+)
+@click.option(
+    "--tracks",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="MOT.txt",
+    help="Boxes and ids to use in place of detection and tracking.",
+)
+@click.option("--model", type=options.EXISTING, metavar="DIR", help="A person network in place of the shipped one.")
+@click.option("--pose-model", type=options.EXISTING, metavar="DIR", help="A second network, to supply the joints.")
+@click.option(
+    "--detector", metavar="NAME|FILE", help="A Transformers detector, a YOLOX model's name, or a YOLOX ONNX file."
+)
+@click.option("--fps", type=float, help="The rate of frame folders.  [default: seqinfo.ini's, else 25]")
+@options.device
+@click.option("--preview", is_flag=True, default=None, help="Also write an overlay video and contact sheets.")
+@options.config
+def extract(inputs: tuple[Path, ...], out: Path, **settings: Any) -> None:
+    """Extract every person's silhouettes and joints from videos, folders of frames, or trees of either.
+
+    Run it again to finish an interrupted job: inputs already done with the same settings are skipped.
+    """
+    from gaitpoise.extraction import workflow
+    from gaitpoise.terminal import console
+
+    summary = workflow.extract(inputs, out, progress=True, **settings)
+    console.print(str(summary))
+    if not summary.ok:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,1 @@
+"""Stored results in other tools' formats."""

@@ -1,0 +1,185 @@
+"""Extraction from inputs to result folders: what is redone, what is skipped, and where each result goes."""
+
+import hashlib
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from functools import cached_property
+from itertools import chain, count
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from filelock import Timeout
+
+from gaitpoise import __version__
+from gaitpoise.errors import GaitpoiseError
+from gaitpoise.extraction import preview
+from gaitpoise.extraction.engine import Engine, EngineStats
+from gaitpoise.extraction.progress import with_progress
+from gaitpoise.extraction.settings import ExtractSettings
+from gaitpoise.extraction.summary import Outcome, Summary
+from gaitpoise.files import sha256
+from gaitpoise.records import Frame
+from gaitpoise.store.folder import workspace
+from gaitpoise.store.mot import read_mot
+from gaitpoise.store.results import Input, Recipe, Result, ResultRecord, ResultWriter, result_folders
+from gaitpoise.terminal import console, counted
+from gaitpoise.video.limits import UnreadableInput
+from gaitpoise.video.reader import Footage
+from gaitpoise.video.sources import Source, find_sources
+
+
+def extract(
+    inputs: str | Path | Iterable[str | Path],
+    out: str | Path,
+    *,
+    tracks: str | Path | None = None,
+    config: str | Path | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Summary:
+    """Track the people in videos, frame folders or trees of them, and store their silhouettes under `out`.
+
+    `tracks` is a MOTChallenge file that replaces detection and tracking. `settings` are fields of `ExtractSettings`,
+    and override the YAML file `config`. An unreadable input does not raise: see the summary's `ok` and `outcomes`.
+    """
+    chosen = ExtractSettings.load(config, **settings)
+    summary = Summary(Path(out))
+    sources = find_sources([inputs] if isinstance(inputs, str | Path) else inputs, summary.out, summary.notes.append)
+    if tracks is not None and len(sources) > 1:
+        raise GaitpoiseError(f"--tracks describes one video or frame folder, but {len(sources)} were found.")
+    run = _Run(chosen, summary.out, None if tracks is None else Path(tracks), progress)
+    summary.notes.extend(run.given.notes if run.given else ())
+    queue = deque((source, False) for source in sources)
+    while queue:
+        source, wait = queue.popleft()
+        title = f"[{len(summary.outcomes) + 1}/{len(sources)}] {source.name}"
+        if wait and progress:
+            console.print(f"{title}: another run had it; waiting for that to finish")
+        try:
+            outcome = run.process(source, title, wait)
+        except Timeout:  # Two runs share the work, each coming back later to what the other holds.
+            queue.append((source, True))
+            continue
+        except UnreadableInput as error:
+            outcome = Outcome(source, "failed", error=str(error))
+        summary.outcomes.append(outcome)
+        if progress:
+            console.print(f"{title}: {outcome}")
+    if chosen.fps and summary.results and not any(result.record.pictures for result in summary.results):
+        summary.notes.append("--fps is the rate of frame folders. Videos keep their own timestamps.")
+    return summary
+
+
+class _Run:
+    def __init__(self, settings: ExtractSettings, out: Path, tracks: Path | None, progress: bool) -> None:
+        self.settings, self.out, self.progress = settings, out, progress
+        self.given = read_mot(tracks) if tracks else None
+        self.tracks_sha256 = sha256(tracks) if tracks else None
+        self.engine = Engine(settings)
+        if out.exists() and not out.is_dir():
+            raise GaitpoiseError(f"{out} is a file. The output must be a folder.")
+        self.earlier_names = {}
+        for folder in result_folders(out):
+            with suppress(GaitpoiseError):  # It is reported if an input comes to need this folder.
+                if record := ResultRecord.read(folder):
+                    self.earlier_names[Path(record.path).resolve()] = folder.relative_to(out).as_posix()
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        models = self.engine.fingerprint(detector=self.given is None)
+        return Recipe(gaitpoise_version=__version__, settings=self.settings.model_dump(mode="json"), models=models)
+
+    def process(self, source: Source, title: str, wait: bool) -> Outcome:
+        footage = Footage(source.path, self.settings.fps)
+        identity = Input(sha256=_content_hash(footage), fps=footage.fps, tracks_sha256=self.tracks_sha256)
+        first = self.earlier_names.get(source.path.resolve(), source.name)
+        names = chain([first], (f"{source.name}-{number}" for number in count(2)))
+        while True:
+            folder = self.out / (name := next(names))
+            with workspace(self.out, name, wait) as staging:
+                record = ResultRecord.read(folder)
+                if not (_is_of(record, source, identity) if record else _is_vacant(folder)):
+                    continue
+                skipped = record is not None and self._is_finished(record, folder, identity)
+                if record is None or not skipped:
+                    record = self._extract(source, footage, identity, staging, title).publish(staging, folder)
+                elif record.path != str(source.path):
+                    record = record.model_copy(update={"path": str(source.path)})
+                    record.write(folder)
+                if self.settings.preview and preview.VIDEO not in record.files:
+                    frames = with_progress(footage, f"{title} (preview)", record.frames, self.progress)
+                    preview.write_previews(Result(folder, record), frames, staging)
+                    record = record.publish(staging, folder, keep=True)
+                return Outcome(source, "skipped" if skipped else "extracted", Result(folder, record))
+
+    def _is_finished(self, record: ResultRecord, folder: Path, identity: Input) -> bool:
+        return record.input == identity and not record.recipe.differences(self.recipe) and record.is_whole(folder)
+
+    def _extract(self, source: Source, footage: Footage, identity: Input, staging: Path, title: str) -> ResultRecord:
+        started, recipe, stats, writer = perf_counter(), self.recipe, EngineStats(), ResultWriter(staging)
+        unused = dict(self.given.boxes) if self.given else {}
+        with closing(iter(footage)) as frames:
+            done = self.engine.run(_timed(frames, stats), self.given.boxes if self.given else None, stats)
+            with closing(with_progress(done, title, footage.expected_frames, self.progress)) as shown:
+                for frame, rows in shown:
+                    with stats.timing("store"):
+                        writer.add(frame, rows)
+                    unused.pop(frame.number, None)
+        entries = writer.finish(source.name, self.settings.method)
+        faults = list(footage.faults)
+        if unused:
+            faults.append(
+                f"no result for {counted(sum(map(len, unused.values())), 'given row')}, the first in frame "
+                f"{min(unused)}: the input has no such frame, or it cannot be read"
+            )
+        return ResultRecord(
+            name=source.name,
+            path=str(source.path),
+            input=identity,
+            recipe=recipe,
+            complete=not faults,
+            faults=faults,
+            frames=writer.frames,
+            frame_runs=writer.frame_runs,
+            pictures=[picture.name for picture in footage.pictures],
+            tracks=entries,
+            counts=dict(stats.counts),
+            seconds={**stats.seconds, "total": perf_counter() - started},
+        )
+
+
+def _timed(frames: Iterator[Frame], stats: EngineStats) -> Iterator[Frame]:
+    """Count the time spent waiting for the decoder."""
+    return iter(stats.timing("decode")(lambda: next(frames, None)), None)
+
+
+def _content_hash(footage: Footage) -> str:
+    if not footage.path.is_dir():
+        try:
+            return sha256(footage.path)
+        except OSError as error:
+            raise UnreadableInput(f"{footage.path} cannot be read: {error.strerror}.") from None
+    digest = hashlib.sha256()
+    for picture in footage.pictures:
+        digest.update(os.fsencode(picture.name))
+        with suppress(OSError):  # The reader reports it.
+            digest.update(sha256(picture).encode())
+    return digest.hexdigest()
+
+
+def _is_of(record: ResultRecord, source: Source, identity: Input) -> bool:
+    """Whether a result belongs to this input, which may since have been changed or moved, but not both."""
+    earlier = Path(record.path)
+    return earlier.resolve() == source.path.resolve() or (
+        record.input.sha256 == identity.sha256 and not earlier.exists()
+    )
+
+
+def _is_vacant(folder: Path) -> bool:
+    """Whether a new result may go here. Other inputs' folders may lie below it, but nobody's files in it."""
+    if not folder.is_dir():
+        return not folder.exists()
+    return all(path.is_dir() or path.name.startswith(".") for path in folder.iterdir())
