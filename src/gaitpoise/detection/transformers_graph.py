@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from transformers import AutoImageProcessor, AutoModelForObjectDetection
+from transformers import AutoImageProcessor, AutoModelForObjectDetection, PreTrainedModel
 from transformers.utils import logging
 
 from gaitpoise.errors import GaitpoiseError
@@ -44,7 +44,9 @@ class DetectorGraph(nn.Module):
             raise GaitpoiseError(
                 f"{folder} lacks some of the detector's weights, such as {min(report['missing_keys'])}."
             )
-        self.model.loss_type = "ForObjectDetection"  # Tracing reads every property, and warns if this is unset.
+        for part in self.model.modules():
+            if isinstance(part, PreTrainedModel):
+                part.loss_function = None  # Tracing reads every property, and this one warns unless it is set.
         self.person = person
         self.scale = processor.rescale_factor if processor.do_rescale else 1.0
         self.mean = nn.Buffer(torch.tensor(processor.image_mean if processor.do_normalize else 0.0))

@@ -12,12 +12,12 @@ import numpy as np
 
 from gaitpoise.detection.base import Detector
 from gaitpoise.detection.factory import find_detector
-from gaitpoise.errors import GaitpoiseError
 from gaitpoise.extraction.estimator import Estimator, render
 from gaitpoise.extraction.settings import ExtractSettings
 from gaitpoise.models.folder import SHIPPED_PERSON
 from gaitpoise.models.runtime import resolve_device
 from gaitpoise.records import Frame, Row
+from gaitpoise.tracking.keyframes import detect_ahead, stretches
 from gaitpoise.tracking.sighting import Entry
 
 Given = Mapping[int, Sequence[tuple[int, np.ndarray]]]
@@ -106,7 +106,12 @@ class Engine:
                 yield frame, [Entry(track_id, next(sightings), True) for track_id, _ in given.get(frame.number, ())]
 
     def _track(self, frames: Iterable[Frame], stats: EngineStats) -> Iterator[tuple[Frame, list[Entry]]]:
-        raise GaitpoiseError("Tracking is not available yet; give --tracks.")
+        from gaitpoise.tracking.tracker import Tracker  # Half a second of imports that given boxes do without.
+
+        detector, settings = self._detector, self.settings.tracking
+        detect, look = stats.timing("detection")(detector), stats.timing("network")(self._estimator.look)
+        detected = detect_ahead(stretches(frames, settings.keyframe_interval_s), detect)
+        return Tracker(look, settings, stats.counts).run(detected)
 
 
 def _batches(frames: Iterable[Frame], given: Given, size: int) -> Iterator[list[Frame]]:

@@ -15,6 +15,7 @@ from gaitpoise.models.folder import CONFIG, WEIGHTS, read_config
 from gaitpoise.models.runtime import Recipe, Runner, digest, load_runner
 from gaitpoise.models.settings import NetworkSettings
 from gaitpoise.records import Body
+from gaitpoise.tracking.appearance import Appearance
 from gaitpoise.tracking.sighting import INSIDE, Sighting
 
 if TYPE_CHECKING:
@@ -71,7 +72,8 @@ class Estimator:
             extents = np.sort(to_frame(extents.reshape(-1, 2, 2), windows, self.size), 1).reshape(-1, 4)
             for i, window in enumerate(windows):
                 visible, whole = _clean(*masks[i])
-                sightings.append(Sighting(window, visible, whole, joints[i], extents[i], float(presence[i])))
+                colours = Appearance.of(crops[i], visible >= INSIDE, whole >= INSIDE)
+                sightings.append(Sighting(window, visible, whole, joints[i], extents[i], float(presence[i]), colours))
         return sightings
 
 

@@ -1,10 +1,13 @@
 """What the network saw when it looked at one box."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+
+from gaitpoise.geometry import cut, to_crop
+from gaitpoise.tracking.appearance import Appearance
 
 INSIDE = 128
 """The level from which a pixel of a soft mask belongs to the person."""
@@ -24,10 +27,33 @@ class Sighting:
     box: np.ndarray
     """Around the whole body."""
     presence: float
+    appearance: Appearance
 
     @cached_property
     def visible_fraction(self) -> float:
         return int(np.count_nonzero(self.visible >= INSIDE)) / max(int(np.count_nonzero(self.whole >= INSIDE)), 1)
+
+    def shared_pixels(self, other: Self) -> float:
+        """The share of the smaller visible mask that the other one claims too. Two people share none."""
+        if (np.minimum(self.box[2:], other.box[2:]) <= np.maximum(self.box[:2], other.box[:2])).any():
+            return 0.0
+        small, large = sorted((self, other), key=lambda sighting: sighting._visible_area)
+        own = small.visible[::2, ::2] >= INSIDE
+        part = to_crop(small.window.reshape(2, 2), large.window, large.visible.shape).ravel()
+        both = own & (cut(large.visible, part, own.shape, padding=0) >= INSIDE)
+        return int(np.count_nonzero(both)) / max(int(np.count_nonzero(own)), 1)
+
+    @cached_property
+    def _visible_area(self) -> float:
+        return float(np.count_nonzero(self.visible >= INSIDE) * np.prod(self.window[2:] - self.window[:2]))
+
+    def hidden_at(self, box: np.ndarray) -> Self:
+        """This body moved to `box`, with nothing of it in view."""
+        zoom = (box[3] - box[1]) / (self.box[3] - self.box[1])
+        shift = (box[:2] + box[2:] - zoom * (self.box[:2] + self.box[2:])) / 2
+        window = self.window * zoom + np.tile(shift, 2)
+        joints = np.c_[self.joints[:, :2] * zoom + shift, np.zeros(len(self.joints), np.float32)]
+        return replace(self, window=window, visible=np.zeros_like(self.visible), joints=joints, box=box, presence=0.0)
 
 
 class Entry(NamedTuple):

@@ -1,0 +1,88 @@
+"""One person's recent sightings, and what they say about the next."""
+
+from bisect import bisect_left, insort
+from typing import NamedTuple
+
+import numpy as np
+
+from gaitpoise.records import Frame
+from gaitpoise.tracking.appearance import Appearance
+from gaitpoise.tracking.sighting import Sighting
+
+MEMORY_S = 1.0
+"""Speed and colours are averaged over about one gait cycle."""
+
+
+class Step(NamedTuple):
+    number: int
+    time_s: float
+    sighting: Sighting
+
+
+class End:
+    """One end of a track, from which it can be continued. `steps` run inwards from that end."""
+
+    def __init__(self, steps: list[Step]) -> None:
+        self.time_s, self.box = steps[0].time_s, steps[0].sighting.box
+        times = np.array([step.time_s for step in steps]) - self.time_s
+        boxes = np.array([step.sighting.box for step in steps])
+        # The box of a half-hidden person is partly a guess.
+        weights = np.array([step.sighting.visible_fraction for step in steps]) ** 2 + 1e-3
+        weights /= weights.sum()
+        centres, spread = (boxes[:, :2] + boxes[:, 2:]) / 2, times - weights @ times
+        self.velocity = (weights * spread) @ centres / (weights @ spread**2 + 1e-4)
+        self.height = float(weights @ (boxes[:, 3] - boxes[:, 1]))
+        self.appearance = Appearance.pooled([step.sighting.appearance for step in steps])
+
+    def predict(self, time_s: float) -> np.ndarray:
+        return (self.box + np.tile(self.velocity, 2) * (time_s - self.time_s)).astype(np.float32)
+
+
+class Track:
+    def __init__(self, frame: Frame, sighting: Sighting) -> None:
+        self.steps = [Step(frame.number, frame.time_s, sighting)]
+        self.id: int | None = None
+        """Given with the first row that leaves the tracker."""
+        self.hits = 0
+        """Keyframes on which the detector was confident of this person."""
+        self.detected_s = frame.time_s
+        """When the detector last saw them at all."""
+
+    def add(self, frame: Frame, sighting: Sighting) -> None:
+        insort(self.steps, Step(frame.number, frame.time_s, sighting), key=lambda step: step.number)
+
+    def head(self) -> End:
+        return End([step for step in self.steps if step.time_s <= self.steps[0].time_s + MEMORY_S])
+
+    def tail(self) -> End:
+        return End([step for step in self.steps[::-1] if step.time_s >= self.steps[-1].time_s - MEMORY_S])
+
+    def index(self, frame: Frame) -> int:
+        """Of the first step in or after `frame`."""
+        return bisect_left(self.steps, frame.number, key=lambda step: step.number)
+
+    def seen(self, frame: Frame) -> Sighting | None:
+        index = self.index(frame)
+        return (
+            self.steps[index].sighting if index < len(self.steps) and self.steps[index].number == frame.number else None
+        )
+
+    def filled(self, frame: Frame) -> Sighting | None:
+        """For a frame within a gap: the nearer sighting, moved along the straight line across the gap."""
+        index = self.index(frame)
+        if not 0 < index < len(self.steps):
+            return None
+        before, after = self.steps[index - 1 : index + 1]
+        share = (frame.time_s - before.time_s) / max(after.time_s - before.time_s, 1e-9)
+        box = (1 - share) * before.sighting.box + share * after.sighting.box
+        return (before if share < 0.5 else after).sighting.hidden_at(box)
+
+    def absorb(self, later: "Track") -> None:
+        self.steps = [step for step in self.steps if step.number < later.steps[0].number] + later.steps
+        self.hits += later.hits
+        self.detected_s = later.detected_s
+
+    def forget_before(self, frame: Frame) -> None:
+        """Drop the steps that neither later rows nor `tail` need."""
+        last = max(self.index(frame) - 1, 0)
+        self.steps = [step for step in self.steps if step.time_s >= self.steps[last].time_s - MEMORY_S]

@@ -1,0 +1,147 @@
+"""Following everyone in one video, with detections on keyframes only.
+
+The network carries each track from frame to frame, and a track stops as soon as that is in doubt. A detection that no
+track explains starts a new one, which is carried backwards too. Stopped tracks are then joined to later ones across
+the gap, where motion, size and colours from both sides agree. Frames are held back until all that is settled.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count, product
+
+import numpy as np
+from supervision import box_iou
+
+from gaitpoise.detection.base import Detections
+from gaitpoise.records import Frame
+from gaitpoise.tracking.association import MAX_COLOUR_DISTANCE, clear_links, link_cost, match
+from gaitpoise.tracking.keyframes import weight
+from gaitpoise.tracking.settings import TrackingSettings
+from gaitpoise.tracking.sighting import Entry, Sighting
+from gaitpoise.tracking.track import End, Track
+
+Look = Callable[[Sequence[np.ndarray], Sequence[np.ndarray]], list[Sighting]]
+"""Runs the network on each box in its image."""
+
+HELD_BYTES = 500 * 2**20
+"""The most that the frames held back may take. Beyond it, gaps are still bridged but not filled with rows."""
+
+MIN_HITS = 2
+MIN_PRESENCE, MIN_VISIBLE_FRACTION = 0.5, 0.15
+MIN_STEP_OVERLAP = 0.3
+"""The IoU that a carried box must have with its prediction."""
+
+MAX_SHARED_PIXELS = 0.6
+"""Two sightings that share more of their visible pixels are of one person."""
+
+
+class Tracker:
+    def __init__(self, look: Look, settings: TrackingSettings, counts: Counter[str]) -> None:
+        self._look, self._settings, self._counts = look, settings, counts
+        self._held: deque[Frame] = deque()
+        self._tracks: list[Track] = []
+        self._ids = count(1)
+        self._keyframes = 0
+
+    def run(self, stretches: Iterable[tuple[list[Frame], Detections]]) -> Iterator[tuple[Frame, list[Entry]]]:
+        """From runs of frames, each with the detections on its last one, to every frame with its people."""
+        delay_s = self._settings.max_gap_s + 2 * self._settings.keyframe_interval_s
+        for stretch, detections in stretches:
+            for frame in stretch:
+                live = [track for track in self._tracks if track.seen(self._held[-1])]
+                self._held.append(frame)
+                self._carry({track: track.tail() for track in live}, frame)
+            self._link()
+            self._correct(stretch[-1], detections)
+            while len(self._held) > 1 and (
+                self._held[0].time_s < stretch[-1].time_s - delay_s or sum(map(weight, self._held)) > HELD_BYTES
+            ):
+                yield self._release()
+        self._link()
+        while self._held:
+            yield self._release()
+
+    def _carry(self, ends: dict[Track, End], frame: Frame) -> list[Track]:
+        """Extend tracks into the frame next to these ends of theirs. Returns those that got there."""
+        boxes = [end.predict(frame.time_s) for end in ends.values()]
+        claims = []
+        for (track, end), box, sighting in zip(
+            ends.items(), boxes, self._look([frame.image] * len(boxes), boxes), strict=True
+        ):
+            overlap = box_iou(box, sighting.box)
+            change = end.appearance.distance(sighting.appearance) / MAX_COLOUR_DISTANCE
+            if _is_person(sighting) and overlap >= MIN_STEP_OVERLAP and change < 1.5:
+                claims.append((change - overlap, track, sighting))
+        carried = []
+        for _, track, sighting in sorted(claims, key=lambda claim: claim[0]):
+            if not self._owner(sighting, frame):
+                track.add(frame, sighting)
+                carried.append(track)
+        return carried
+
+    def _owner(self, sighting: Sighting, frame: Frame) -> Track | None:
+        """The track that has this person in this frame already."""
+        shares = {track: sighting.shared_pixels(seen) for track in self._tracks if (seen := track.seen(frame))}
+        best = max(shares, key=shares.__getitem__, default=None)
+        return best if best and shares[best] > MAX_SHARED_PIXELS else None
+
+    def _correct(self, frame: Frame, detections: Detections) -> None:
+        """Let a keyframe's detections confirm tracks and start new ones, and stop tracks that go without."""
+        self._keyframes += 1
+        self._counts.update(keyframes=1, detections=int(detections.confident.sum()), candidates=0)
+        recent = [track for track in self._tracks if frame.time_s - track.steps[-1].time_s <= self._settings.max_gap_s]
+        matches = match([track.tail().predict(frame.time_s) for track in recent], detections)
+        owners = {index: recent[owner] for index, owner in matches.items() if recent[owner].seen(frame)}
+        # A weak detection is worth a look only where a lost person is expected.
+        unexplained = [i for i, sure in enumerate(detections.confident) if i not in owners and (sure or i in matches)]
+        sightings = self._look([frame.image] * len(unexplained), list(detections.boxes[unexplained]))
+        born = []
+        for index, sighting in zip(unexplained, sightings, strict=True):
+            if _is_person(sighting):
+                if not (owner := self._owner(sighting, frame)):
+                    born.append(owner := Track(frame, sighting))
+                    self._tracks.append(owner)
+                owners[index] = owner
+        self._counts.update(candidates=len(born))
+        for track in owners.values():
+            track.detected_s = frame.time_s
+        for track in {track for index, track in owners.items() if detections.confident[index]}:
+            track.hits += 1
+
+        for track in self._tracks:
+            if track.steps[-1].time_s - track.detected_s > self._settings.max_gap_s:
+                track.steps = [step for step in track.steps if step.time_s <= track.detected_s]
+        self._tracks = [track for track in self._tracks if track.steps]
+        for earlier in list(self._held)[-2::-1]:
+            if frame.time_s - earlier.time_s <= self._settings.max_gap_s:
+                born = self._carry({track: track.head() for track in born}, earlier)
+
+    def _link(self) -> None:
+        """Join stopped tracks to the later ones that continue them."""
+        stopped = [track for track in self._tracks if not track.seen(self._held[-1])]
+        young = [track for track in self._tracks if track.id is None]
+        costs = np.full((len(stopped), len(young)), np.inf)
+        for (row, early), (column, late) in product(enumerate(stopped), enumerate(young)):
+            gap_s = late.steps[0].time_s - early.steps[-1].time_s
+            if early.steps[-1].number < late.steps[0].number and gap_s <= self._settings.max_gap_s:
+                costs[row, column] = link_cost(early.tail(), late.head())
+        # The latest first, so that a chain of pieces ends up in its first.
+        for row, column in sorted(clear_links(costs), key=lambda link: -young[link[1]].steps[0].number):
+            stopped[row].absorb(young[column])
+            self._tracks.remove(young[column])
+
+    def _release(self) -> tuple[Frame, list[Entry]]:
+        frame, entries = self._held.popleft(), []
+        for track in self._tracks:
+            seen = track.seen(frame)
+            if track.id is None and seen and track.hits >= min(MIN_HITS, self._keyframes):
+                track.id = next(self._ids)
+            if track.id is not None and (sighting := seen or track.filled(frame)):
+                entries.append(Entry(track.id, sighting, seen is not None))
+            track.forget_before(frame)
+        self._tracks = [t for t in self._tracks if frame.time_s - t.steps[-1].time_s <= self._settings.max_gap_s]
+        return frame, sorted(entries, key=lambda entry: entry.track_id)
+
+
+def _is_person(sighting: Sighting) -> bool:
+    return sighting.presence >= MIN_PRESENCE and sighting.visible_fraction >= MIN_VISIBLE_FRACTION
