@@ -24,6 +24,17 @@ LAYOUTS: dict[str, dict[str, int]] = {
         **{"right_wrist": 6, "right_elbow": 7, "right_shoulder": 8},
         **{"left_shoulder": 9, "left_elbow": 10, "left_wrist": 11},
     },
+    # SMPL's order, but SURREAL's pictures are mirror images: what SMPL calls left is seen as the person's right.
+    "surreal": {
+        **{"right_hip": 1, "right_knee": 4, "right_ankle": 7, "left_hip": 2, "left_knee": 5, "left_ankle": 8},
+        **{"right_shoulder": 16, "right_elbow": 18, "right_wrist": 20},
+        **{"left_shoulder": 17, "left_elbow": 19, "left_wrist": 21},
+    },
+    "human36m": {
+        **{"right_hip": 1, "right_knee": 2, "right_ankle": 3, "left_hip": 6, "left_knee": 7, "left_ankle": 8},
+        **{"left_shoulder": 17, "left_elbow": 18, "left_wrist": 19},
+        **{"right_shoulder": 25, "right_elbow": 26, "right_wrist": 27},
+    },
 }
 """For each foreign layout, the index at which it keeps each COCO joint that it has."""
 

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from gaitpoise.datasets.coco import decode_mask, read_annotations
+from gaitpoise.datasets.voc import find_voc, voc_objects
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import is_image, natural_key, read_image
 from gaitpoise.geometry import crop_windows, cut, mask_box
@@ -22,8 +23,8 @@ _MOST = 4000
 def read_sprites(sources: Sequence[Path] = ()) -> np.ndarray:
     """uint8 RGBA `[N, 128, 128, 4]`, each object's longer side filling its square.
 
-    A source is a folder of pictures with transparency, or a COCO file, whose non-person objects are cut out.
-    With no sources, the shipped objects.
+    A source is a folder of pictures with transparency, or a COCO file or Pascal VOC folder, whose non-person objects
+    are cut out. With no sources, the shipped objects.
     """
     sprites = []
     for source in sources or [SHIPPED]:
@@ -31,8 +32,8 @@ def read_sprites(sources: Sequence[Path] = ()) -> np.ndarray:
         found = [_square(image, mask) for image, mask in islice(objects, _MOST)]
         if not found:
             raise GaitpoiseError(
-                f"{source} has no occluders. Expected pictures with a transparent background, or COCO objects, "
-                f"of at least {_SMALLEST_AREA_PX} pixels."
+                f"{source} has no occluders. Expected pictures with a transparent background, or the objects of "
+                f"a COCO file or Pascal VOC folder, of at least {_SMALLEST_AREA_PX} pixels."
             )
         sprites += found
     return np.stack(sprites)
@@ -51,6 +52,9 @@ def _pictures(folder: Path) -> list[Path]:
 
 
 def _objects(source: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    if voc := find_voc(source):
+        yield from voc_objects(voc)
+        return
     if source.is_dir():
         for path in _pictures(source):
             picture = read_image(path, cv2.IMREAD_UNCHANGED)
