@@ -37,7 +37,8 @@ class Scene:
         self.truth, self.read, self.longest_delay = {}, 0, 0
 
     def frames(self):
-        for self.read, time_s in enumerate(self.times, 1):
+        for time_s in self.times:
+            self.read += 1
             image, labels, boxes = np.zeros((*SIZE, 3), np.uint8), np.zeros(SIZE, np.uint8), {}
             for label, person in enumerate(self.people, 1):
                 if state := person(time_s):

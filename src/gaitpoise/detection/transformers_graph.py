@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -30,7 +31,7 @@ def _quiet() -> Iterator[None]:
 class DetectorGraph(nn.Module):
     def __init__(self, folder: Path, person: int) -> None:
         super().__init__()
-        safely = {"local_files_only": True, "trust_remote_code": False}
+        safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
         try:
             with _quiet():
                 self.model, report = AutoModelForObjectDetection.from_pretrained(
@@ -55,7 +56,7 @@ class DetectorGraph(nn.Module):
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """From uint8 RGB `[N, H, W, 3]`: boxes in 0..1, scores for a person, and whether those come from a softmax."""
         found = self.model(pixel_values=((images.float() * self.scale - self.mean) / self.std).permute(0, 3, 1, 2))
-        logits, centres, sides = found.logits.float(), *found.pred_boxes.float().split(2, -1)
+        logits, (centres, sides) = found.logits.float(), found.pred_boxes.float().split(2, -1)
         has_background = bool(logits.shape[-1] > self.model.config.num_labels)
         scores = (logits.softmax(-1) if has_background else logits.sigmoid())[..., self.person]
         boxes = torch.cat([centres - sides / 2, centres + sides / 2], -1)

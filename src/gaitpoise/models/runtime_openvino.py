@@ -47,7 +47,7 @@ class OpenVinoRunner:
         batched = model.input(0).partial_shape[0].is_dynamic
         options = {"PERFORMANCE_HINT": "THROUGHPUT" if batched else "LATENCY", "ENABLE_CPU_PINNING": False}
         if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-            options["INFERENCE_NUM_THREADS"] = int(threads)
+            options["INFERENCE_NUM_THREADS"] = threads
         compiled = CORE.compile_model(model, "CPU", options)
         count = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._requests = [compiled.create_infer_request() for _ in range(count)]

@@ -34,7 +34,8 @@ def match(boxes: list[np.ndarray], detections: Detections) -> dict[int, int]:
         tracklet.tracker_id = index
     indices = np.arange(len(detections.boxes))
     found = tracker.update(BoxSet(detections.boxes, confidence=detections.confident.astype(float), class_id=indices))
-    return {int(index): int(owner) for _, _, _, index, owner, _ in found if owner >= 0}
+    pairs = np.c_[np.asarray(found.class_id), np.asarray(found.tracker_id)] if len(found) else []
+    return {int(index): int(owner) for index, owner in pairs if owner >= 0}
 
 
 def link_cost(tail: End, head: End) -> float:
