@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -26,3 +27,19 @@ def cli():
         return result.output
 
     return run
+
+
+@pytest.fixture(scope="session")
+def walk(shared, tmp_path_factory):
+    """Ten frames of one walker: RGB `images`, a `video` and a `folder` of them, and boxes as `tracks`."""
+    from gaitpoise.files import write_image
+    from gaitpoise.video.reader import Footage
+    from gaitpoise.video.writer import write_video
+
+    root = tmp_path_factory.mktemp("walk")
+    images = [frame.image for frame in Footage(shared / "data/weizmann/walk/ido_walk.avi")][14:24]
+    write_video(root / "walk.mp4", images, 25)
+    for number, image in enumerate(images, 1):
+        write_image(root / "frames" / f"{number}.png", image)
+    (root / "boxes.txt").write_text("".join(f"{n},7,{38 + 2 * n},40,36,76,1,-1,-1,-1\n" for n in range(1, 11)))
+    return SimpleNamespace(images=images, video=root / "walk.mp4", folder=root / "frames", tracks=root / "boxes.txt")

@@ -13,8 +13,8 @@ from gaitpoise.cli import options
 @click.option("-o", "--out", required=True, type=options.PATH, metavar="OUT", help="Gets one folder per input.")
 @click.option(
     "--method",
-    type=click.Choice(["poise", "segmentation"]),
-    help="The whole body, or only what is visible.  [default: poise]",
+    type=click.Choice(["poise", "segmentation", "pose"]),
+    help="The whole body, only what is visible, or an average body on the joints.  [default: poise]",
 )
 @click.option(
     "--tracks",
@@ -24,6 +24,7 @@ from gaitpoise.cli import options
 )
 @click.option("--model", type=options.EXISTING, metavar="DIR", help="A person network in place of the shipped one.")
 @click.option("--pose-model", type=options.EXISTING, metavar="DIR", help="A second network, to supply the joints.")
+@options.segmenter
 @click.option(
     "--detector", metavar="NAME|FILE", help="A Transformers detector, a YOLOX model's name, or a YOLOX ONNX file."
 )

@@ -76,24 +76,25 @@ def _rows(path: Path) -> Iterator[tuple[int, list[float], bool]]:
         raise GaitpoiseError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.")
     lines = [(number, line.strip(" ")) for number, line in enumerate(text.split("\n"), 1)]
     lines = [(number, line) for number, line in lines if re.search(r"\w", line)]
-    separator = next((s for s in ";\t|," if 2 * sum(line.count(s) >= 5 for _, line in lines) >= len(lines)), None)
-    separator = separator or next((s for s in ";\t|," if lines[-1][1].count(s) >= 5), " ")
+    # A comma may also be the decimal mark, and a space may follow any separator, so those two come last.
+    separator = next((s for s in ";\t|," if any(line.count(s) >= 5 for _, line in lines[-3:])), " ")
     columns, started = list(range(6)), False
     for number, line in lines:
         where = f"{path}, line {number}"
         try:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            cells = next(csv.reader([line.removeprefix("# ")], delimiter=separator, skipinitialspace=True))
         except csv.Error as error:
             raise GaitpoiseError(f"{where}: {error}. {_EXPECTED}") from None
         values = [_number(cell) for cell in cells]
-        if line.startswith("#") or (not started and sum(map(math.isfinite, values)) < 3):
-            columns = _header(where, cells) or columns  # Anything else above the data is a title.
-        elif not (started and not any(map(math.isfinite, values)) and _header(where, cells) == columns):
+        is_text = line.startswith("# ") or sum(map(math.isfinite, values)) < 3
+        if is_text and (header := _header(where, cells)):
+            columns = header
+        elif not is_text or (started and not line.startswith("# ")):  # Other text above the data is a title.
             started = True
             is_thing = columns == list(range(6)) and values[6:7] == [0] and _class(values) in _NOT_PEOPLE
             yield number, _checked(where, cells, values, columns), not is_thing
-    if lines and not started and columns == list(range(6)) and not _header(str(path), cells):
-        raise GaitpoiseError(f"{path} holds no boxes. {_EXPECTED}")
+    if not started:
+        raise GaitpoiseError(f"{path} holds no rows of six or more numbers. {_EXPECTED}")
 
 
 def _class(values: list[float]) -> float | None:
@@ -123,7 +124,7 @@ def _header(where: str, cells: list[str]) -> list[int] | None:
 
 def _checked(where: str, cells: list[str], values: list[float], columns: list[int]) -> list[float]:
     if len(cells) <= max(columns):
-        raise GaitpoiseError(f"{where} has too few columns ({len(cells)}). {_EXPECTED}")
+        raise GaitpoiseError(f"{where} has too few columns. {_EXPECTED}")
     for name, index in zip(_HEADINGS, columns, strict=True):
         value, fault = values[index], ""
         if not math.isfinite(value):

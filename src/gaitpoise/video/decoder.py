@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -30,14 +31,19 @@ class VideoFile:
             seconds = (container.duration or 0) / av.time_base
             self.expected_frames = stream.frames or round(seconds * self.fps) or None
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self, start_s: float) -> Generator[Frame, None, None]:
         self.faults = []
         with self._open() as container:
             stream = self._stream(container)
             stream.thread_type = "AUTO"
             reformatter, aspect = VideoReformatter(), stream.sample_aspect_ratio or 1
             slots: deque[float] = deque()
-            timed = self._timed(self._decode(container, stream, slots), slots)
+            origin_s = float((stream.start_time or 0) * (stream.time_base or 0)) if start_s else None
+            if origin_s is not None and stream.start_time is not None:
+                with suppress(av.FFmpegError):  # What cannot seek is decoded from its start.
+                    container.seek(int((origin_s + start_s) * av.time_base))
+            timed = self._timed(self._decode(container, stream, slots), slots, origin_s)
+            timed = (item for item in timed if item[0] >= start_s)
             for number, (time_s, picture) in enumerate(_deinterlaced(timed), 1):
                 if number == 1:
                     width, height = max(round(picture.width * aspect), 1), picture.height
@@ -107,17 +113,19 @@ class VideoFile:
         elif damaged:
             self.faults.append("part of the file is damaged or cut off")
 
-    def _timed(self, pictures: Iterator[av.VideoFrame], slots: deque[float]) -> Iterator[tuple[float, av.VideoFrame]]:
-        """Seconds since the first picture. Where a timestamp is missing or runs backwards, one interval is added."""
-        start_s, last_s = None, -1 / self.fps
+    def _timed(
+        self, pictures: Iterator[av.VideoFrame], slots: deque[float], origin_s: float | None
+    ) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Seconds since `origin_s`, or the first picture. A missing or backward timestamp counts as one interval."""
+        last_s = -1 / self.fps
         for picture in pictures:
             stamp_s = slots.popleft() if slots else picture.time
             if stamp_s is None:
                 last_s += 1 / self.fps
             else:
-                if start_s is None or stamp_s - start_s <= last_s:
-                    start_s = stamp_s - (last_s + 1 / self.fps)
-                last_s = stamp_s - start_s
+                if origin_s is None or stamp_s - origin_s <= last_s:
+                    origin_s = stamp_s - (last_s + 1 / self.fps)
+                last_s = stamp_s - origin_s
             yield last_s, picture
 
 

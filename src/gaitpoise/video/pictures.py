@@ -29,9 +29,9 @@ class FrameFolder:
             with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
                 _check_header(self.files[0])
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self, start_s: float) -> Generator[Frame, None, None]:
         self.faults, unreadable = [], []
-        for index, file in enumerate(self.files):
+        for index, file in list(enumerate(self.files))[math.ceil(start_s * self.fps) :]:
             _check_header(file)
             try:
                 image = read_image(file)

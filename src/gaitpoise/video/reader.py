@@ -29,6 +29,7 @@ class Footage:
         self.path = Path(path)
         self._origin: FrameFolder | VideoFile
         try:
+            self.path.stat()
             if self.path.is_dir() or is_image(self.path):
                 self._origin = FrameFolder(self.path, fps)
             else:
@@ -59,11 +60,17 @@ class Footage:
 
     def __iter__(self) -> Generator[Frame, None, None]:
         empty = True
-        with closing(self._origin.frames()) as frames, ThreadPoolExecutor(1, "decode") as thread:
-            ahead = deque(thread.submit(next, frames, None) for _ in range(FRAMES_AHEAD))
-            while (frame := ahead.popleft().result()) is not None:
-                ahead.append(thread.submit(next, frames, None))
+        with closing(self.starting_at(0)) as frames:
+            for frame in frames:
                 empty = False
                 yield frame
         if empty:
             raise UnreadableInput("; ".join([f"{self.path} has no readable frame", *self.faults]) + ".")
+
+    def starting_at(self, time_s: float) -> Generator[Frame, None, None]:
+        """The frames from about `time_s` on, found by seeking. Times stay true, but a video's numbers restart at 1."""
+        with closing(self._origin.frames(time_s)) as frames, ThreadPoolExecutor(1, "decode") as thread:
+            ahead = deque(thread.submit(next, frames, None) for _ in range(FRAMES_AHEAD))
+            while (frame := ahead.popleft().result()) is not None:
+                ahead.append(thread.submit(next, frames, None))
+                yield frame
