@@ -12,6 +12,11 @@ config = click.option("--config", metavar="FILE|PRESET", help="Settings as YAML.
 device = click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda", "mps"]), help="Where networks run.  [default: auto]"
 )
+segmenter = click.option(
+    "--segmenter",
+    metavar="NAME",
+    help="What cuts out the visible part: sam2.1, deeplabv3, shipped or a model folder.  [default: the model's own]",
+)
 model_output = click.option("-o", "--output", required=True, type=PATH, help="The folder for the model.")
 occluders = click.option(
     "--occluders",

@@ -5,12 +5,15 @@ from typing import Any
 
 import click
 
-from gaitpoise.cli import options
+from gaitpoise.cli import options, train_pose, train_fusion
 
 
 @click.group()
 def train() -> None:
     """Train a model. Repeat a command to resume it."""
+
+
+train.add_command(train_fusion.pose2sil)
 
 
 @train.command()
@@ -37,3 +40,7 @@ def source(
     )
     outcome = train_source(output, settings)
     click.echo(f"Saved the model in {output} after {outcome.steps} steps.")
+
+
+train.add_command(train_pose.pose)
+train.add_command(train_pose.prior)

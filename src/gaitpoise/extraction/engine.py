@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,11 +15,15 @@ from gaitpoise.detection.base import Detector
 from gaitpoise.detection.factory import find_detector
 from gaitpoise.extraction.estimator import Estimator, render
 from gaitpoise.extraction.settings import ExtractSettings
-from gaitpoise.models.folder import SHIPPED_PERSON
+from gaitpoise.models.folder import SHIPPED_PERSON, SHIPPED_POSE2SIL, baseline_of, model_hash
 from gaitpoise.models.runtime import resolve_device
 from gaitpoise.records import Frame, Row
+from gaitpoise.segmenters.factory import locate_segmenter, segmenter_hash
 from gaitpoise.tracking.keyframes import detect_ahead, stretches
 from gaitpoise.tracking.sighting import Entry
+
+if TYPE_CHECKING:
+    from gaitpoise.extraction.baselines import Baselines
 
 Given = Mapping[int, Sequence[tuple[int, np.ndarray]]]
 """For each frame number, the track ids and boxes to use in place of detection and tracking."""
@@ -53,18 +58,33 @@ class Engine:
     def __init__(self, settings: ExtractSettings) -> None:
         self.settings = settings
         self.device = resolve_device(settings.device)
-        self._estimator = Estimator(settings.model or SHIPPED_PERSON, self.device)
+        model = (settings.model or SHIPPED_PERSON) if settings.method == "poise" else baseline_of(settings.model)
+        self._segmenter = settings.segmenter
+        named = locate_segmenter(settings.segmenter) if settings.segmenter else None
+        if isinstance(named, Path) and settings.method == "segmentation":
+            model, self._segmenter = named, None
+        self._estimator = Estimator(model, self.device)
         self._poser = Estimator(settings.pose_model, self.device) if settings.pose_model else None
 
     @cached_property
     def _detector(self) -> Detector:
         return find_detector(self.settings.detector, self.settings.detection, self.device)
 
+    @cached_property
+    def _baselines(self) -> "Baselines":
+        from gaitpoise.extraction.baselines import Baselines  # It needs PyTorch, which the default does without.
+
+        return Baselines(self.settings.method, self._segmenter, self.device)
+
     def fingerprint(self, detector: bool = True) -> dict[str, Any]:
         """Names and hashes of the models. The detector is downloaded if need be, so leave it out for given boxes."""
         found = {"model": {"name": self._estimator.folder.name, "sha256": self._estimator.sha256}}
         if self._poser:
             found["pose_model"] = {"name": self._poser.folder.name, "sha256": self._poser.sha256}
+        if self._segmenter:
+            found["segmenter"] = {"name": self._segmenter, "sha256": segmenter_hash(self._segmenter)}
+        if self.settings.method == "pose":
+            found["pose2sil"] = {"name": SHIPPED_POSE2SIL.name, "sha256": model_hash(SHIPPED_POSE2SIL, "pose2sil")}
         if detector:
             found["detector"] = {"name": self.settings.detector, "sha256": self._detector.sha256}
         return found
@@ -84,14 +104,17 @@ class Engine:
             yield frame, rows
 
     def _rows(self, frame: Frame, entries: list[Entry], stats: EngineStats) -> list[Row]:
-        with stats.timing("masks"):
-            bodies = [render(entry.sighting, self.settings.method, frame.image.shape[:2]) for entry in entries]
         if self._poser:
-            seen = [index for index, entry in enumerate(entries) if entry.observed]
+            entries, seen = list(entries), [index for index, entry in enumerate(entries) if entry.observed]
             with stats.timing("network"):
-                poses = self._poser.glance([frame.image] * len(seen), [bodies[index].box for index in seen])
+                poses = self._poser.glance([frame.image] * len(seen), [entries[index].sighting.box for index in seen])
             for index, pose in zip(seen, poses, strict=True):
-                bodies[index] = replace(bodies[index], joints=pose.joints)
+                entries[index] = entries[index]._replace(sighting=replace(entries[index].sighting, joints=pose.joints))
+        with stats.timing("masks"):
+            if self.settings.method == "pose" or self._segmenter:
+                bodies = self._baselines.render(frame.image, entries)
+            else:
+                bodies = [render(entry.sighting, self.settings.method, frame.image.shape[:2]) for entry in entries]
         return [
             Row(entry.track_id, frame.number, frame.time_s, body, entry.observed)
             for entry, body in zip(entries, bodies, strict=True)

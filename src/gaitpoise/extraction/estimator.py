@@ -11,7 +11,7 @@ import numpy as np
 from gaitpoise import models
 from gaitpoise.extraction.settings import Method
 from gaitpoise.geometry import crop_windows, cut, mask_box, to_crop, to_frame
-from gaitpoise.models.folder import CONFIG, WEIGHTS, read_config
+from gaitpoise.models.folder import model_hash, read_config
 from gaitpoise.models.runtime import Recipe, Runner, digest, load_runner
 from gaitpoise.models.settings import NetworkSettings
 from gaitpoise.records import Body
@@ -31,7 +31,7 @@ class Estimator:
     def __init__(self, folder: Path, device: str) -> None:
         self.folder, self._device = folder, device
         self.size = NetworkSettings.load(**read_config(folder, "person")["network"]).size
-        self.sha256 = digest([folder / CONFIG, folder / WEIGHTS])
+        self.sha256 = model_hash(folder, "person")
         self.batch_size = 16 if device == "cpu" else 128
 
     @cached_property
@@ -95,16 +95,22 @@ def _clean(visible: np.ndarray, whole: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 def render(sighting: Sighting, method: Method, frame_size: tuple[int, ...]) -> Body:
     """Resample a sighting's logits to the pixels of a frame of `frame_size` = (height, width)."""
-    size, window = (sighting.whole.shape[0], sighting.whole.shape[1]), sighting.window
-    soft = sighting.whole if method == "poise" else sighting.visible
-    corners = to_frame(mask_box(soft >= INSIDE).reshape(2, 2) + np.array([[-1], [1]]), window, size)
+    soft = sighting.visible if method == "segmentation" else sighting.whole
+    origin, (silhouette, visible) = resample([soft, sighting.visible], sighting.window, frame_size)
+    return Body(
+        sighting.box, origin, silhouette, visible, sighting.joints, sighting.visible_fraction, sighting.presence
+    )
+
+
+def resample(
+    masks: Sequence[np.ndarray], window: np.ndarray, frame_size: tuple[int, ...]
+) -> tuple[tuple[int, int], list[np.ndarray]]:
+    """Soft masks of one window as bool masks in frame pixels, cut to the first one's extent, and where they start."""
+    size = masks[0].shape[0], masks[0].shape[1]
+    corners = to_frame(mask_box(masks[0] >= INSIDE).reshape(2, 2) + np.array([[-1], [1]]), window, size)
     reach = max(frame_size)  # A wild box must not become a mask of any size.
     low = np.floor(corners[0]).clip(-reach, np.array(frame_size[::-1]) + reach)
     high = np.ceil(corners[1]).clip(low + 1, np.array(frame_size[::-1]) + reach + 1)
     width, height = map(int, high - low)
     part = to_crop(np.array([low, high]), window, size).ravel()
-    silhouette, visible = (cut(mask, part, (height, width), padding=0) >= INSIDE for mask in (soft, sighting.visible))
-    origin = int(low[0]), int(low[1])
-    return Body(
-        sighting.box, origin, silhouette, visible, sighting.joints, sighting.visible_fraction, sighting.presence
-    )
+    return (int(low[0]), int(low[1])), [cut(mask, part, (height, width), padding=0) >= INSIDE for mask in masks]

@@ -9,18 +9,21 @@ from gaitpoise.detection.settings import DEFAULT_DETECTOR, DetectionSettings
 from gaitpoise.settings import Settings
 from gaitpoise.tracking.settings import TrackingSettings
 
-Method = Literal["poise", "segmentation"]
+Method = Literal["poise", "segmentation", "pose"]
 
 
 class ExtractSettings(Settings):
     preset_folder = "extract"
 
     method: Method = "poise"
-    """`poise` gives the whole body, hidden parts included; `segmentation` gives only what is in view."""
+    """`poise` gives the whole body, hidden parts included. The baselines, `segmentation` (what is in view) and `pose`
+    (an average body on the joints), come from the frozen network that `model` was trained from, if it was."""
     model: Path | None = None
     """A model folder to use in place of the shipped one."""
     pose_model: Path | None = None
     """A model folder whose joints replace those of `model`."""
+    segmenter: str | None = None
+    """`sam2.1`, `deeplabv3`, `shipped` or a model folder, whose mask replaces the visible one of `model`."""
     detector: str = DEFAULT_DETECTOR
     """A Transformers detector's name or folder, a YOLOX ONNX file, or a YOLOX name such as `yolox-s`."""
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
@@ -31,7 +34,7 @@ class ExtractSettings(Settings):
     detection: DetectionSettings = DetectionSettings()
     tracking: TrackingSettings = TrackingSettings()
 
-    @field_validator("detector", mode="before")
+    @field_validator("detector", "segmenter", mode="before")
     @classmethod
     def _accept_paths(cls, detector: object) -> object:
         return str(detector) if isinstance(detector, Path) else detector

@@ -2,17 +2,21 @@
 
 from pathlib import Path
 
+from gaitpoise.models.deeplab import DeepLabNetwork
 from gaitpoise.models.folder import SHIPPED_PERSON, load_weights, read_config
 from gaitpoise.models.person import PersonNetwork
 from gaitpoise.models.settings import NetworkSettings
 
+Network = PersonNetwork | DeepLabNetwork
+_ARCHITECTURES: dict[str, type[Network]] = {"attention": PersonNetwork, "deeplabv3": DeepLabNetwork}
 
-def create_network(settings: NetworkSettings, pretrained: bool = False) -> PersonNetwork:
+
+def create_network(settings: NetworkSettings, pretrained: bool = False) -> Network:
     """An untrained network. With `pretrained`, its encoder's weights are fetched from the Hugging Face hub."""
-    return PersonNetwork(settings, pretrained)
+    return _ARCHITECTURES[settings.architecture](settings, pretrained)
 
 
-def load_network(folder: Path | None = None) -> PersonNetwork:
+def load_network(folder: Path | None = None) -> Network:
     """The model in `folder`, or the shipped one: float32, on the CPU, in evaluation mode. Nothing is downloaded."""
     folder = folder or SHIPPED_PERSON
     network = create_network(NetworkSettings.load(**read_config(folder, "person")["network"]))

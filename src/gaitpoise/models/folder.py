@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import atomic
+from gaitpoise.models.runtime import digest
 from gaitpoise.settings import Settings
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ FORMAT_VERSION = 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 SHIPPED = Path(__file__).parents[1] / "weights"
 SHIPPED_PERSON = SHIPPED / "person"
+SHIPPED_POSE2SIL = SHIPPED / "pose2sil"
+BASELINE = "baseline"
 
 
 def save_model(folder: Path, kind: str, network: "nn.Module", settings: Settings, origin: Mapping[str, Any]) -> None:
@@ -47,6 +50,17 @@ def read_config(folder: Path, kind: str) -> dict[str, Any]:
     if found != kind:
         raise GaitpoiseError(f"{folder} holds a {found} model, but a {kind} model is expected.")
     return config
+
+
+def model_hash(folder: Path, kind: str) -> str:
+    read_config(folder, kind)
+    return digest([folder / CONFIG, folder / WEIGHTS])
+
+
+def baseline_of(folder: Path | None) -> Path:
+    """The frozen network that a fusion model was trained from and is compared with. Any other model is its own."""
+    folder = folder or SHIPPED_PERSON
+    return folder / BASELINE if read_config(folder, "person").get("has_baseline") else folder
 
 
 def load_weights(folder: Path, network: "nn.Module") -> None:

@@ -1,11 +1,15 @@
 """The shape of a person network."""
 
+from typing import Literal
+
 from pydantic import NonNegativeInt, PositiveInt, field_validator
 
 from gaitpoise.settings import Settings
 
 
 class NetworkSettings(Settings):
+    architecture: Literal["attention", "deeplabv3"] = "attention"
+    """Ours, or the POISE paper's, for which `widths` and `depth` do not count."""
     encoder: str = "mobilenetv3_large_100.ra_in1k"
     """A timm model's name."""
     size: tuple[PositiveInt, PositiveInt] = (192, 128)

@@ -21,8 +21,8 @@ from gaitpoise.device import choose_device
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import atomic
 from gaitpoise.geometry import crop_windows, cut, mask_box, to_crop, to_frame, to_xywh
-from gaitpoise.models import heatmaps
 from gaitpoise.models.factory import load_network
+from gaitpoise.models.frozen import both_ways
 from gaitpoise.models.sam import Sam
 from gaitpoise.terminal import progress_bar
 
@@ -92,21 +92,12 @@ def _in_picture(logits: np.ndarray, window: np.ndarray, person: Person) -> np.nd
     return cut(logits.clip(-_SURE, _SURE), picture, (height, width), padding=-_SURE)
 
 
-def _both_ways(network: nn.Module, images: Tensor, boxes: Tensor) -> list[np.ndarray]:
-    """Visible logits, whole-body logits and joints, averaged over the crop and its mirror image."""
-    mirrored_boxes = boxes.clone()
-    mirrored_boxes[:, [0, 2]] = images.shape[3] - boxes[:, [2, 0]]
-    plain, mirrored = network(images, boxes), network(images.flip(3), mirrored_boxes)
-    maps = heatmaps.from_logits(plain.heatmaps) + heatmaps.from_logits(mirrored.heatmaps)[:, joints.MIRRORED].flip(3)
-    masks = [(plain.visible + mirrored.visible.flip(2)) / 2, (plain.whole + mirrored.whole.flip(2)) / 2]
-    return [part.cpu().numpy() for part in (*masks, heatmaps.locate(maps.log()))]
-
-
 @torch.no_grad()
 def _label(people: list[Person], network: nn.Module, size: tuple[int, int], sam: Sam) -> list[Person]:
     boxes = np.stack([person.box for person in people])
     windows = crop_windows(boxes, size)
-    visible, whole, points = _both_ways(network, *_inputs(people, boxes, windows, size, sam.mean))
+    found = both_ways(network, *_inputs(people, boxes, windows, size, sam.mean))
+    visible, whole, points = (part.cpu().numpy() for part in found)
     points = np.dstack([to_frame(points[..., :2], windows, size), points[..., 2] > _LEAST_CONFIDENCE])
     own = [_in_picture(*parts) for parts in zip(visible, windows, people, strict=True)]
     labelled = []

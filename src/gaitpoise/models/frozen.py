@@ -1,0 +1,65 @@
+"""A trained person network as a teacher or a baseline: asked about pictures of any size, and never changed."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gaitpoise import joints
+from gaitpoise.device import has_fast_bfloat16
+from gaitpoise.geometry import crop_windows
+from gaitpoise.models import heatmaps
+from gaitpoise.models.factory import load_network
+from gaitpoise.warping import affine, move, to_device, warp
+
+_OUTSIDE = -8.0
+
+
+class Answer(NamedTuple):
+    """About N pictures, in their pixels."""
+
+    visible: Tensor
+    """Logits `[N, H, W]`."""
+    whole: Tensor
+    joints: Tensor
+    """`[N, 17, 3]`: x, y and a confidence of 0..1."""
+
+
+def both_ways(network: nn.Module, images: Tensor, boxes: Tensor) -> Answer:
+    """The mean of the network's opinions on each crop and on its mirror image."""
+    mirrored_boxes = boxes.clone()
+    mirrored_boxes[:, [0, 2]] = images.shape[3] - boxes[:, [2, 0]]
+    plain, mirrored = network(images, boxes), network(images.flip(3), mirrored_boxes)
+    maps = heatmaps.from_logits(plain.heatmaps) + heatmaps.from_logits(mirrored.heatmaps)[:, joints.MIRRORED].flip(3)
+    masks = (plain.visible + mirrored.visible.flip(2)) / 2, (plain.whole + mirrored.whole.flip(2)) / 2
+    return Answer(*masks, heatmaps.locate(maps.log()))
+
+
+class FrozenNetwork:
+    """The model in `folder`, or the shipped one. With `mirror` it looks both ways, at twice the cost."""
+
+    def __init__(self, folder: Path | None, device: torch.device, mirror: bool = False) -> None:
+        self._network = load_network(folder).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._mirror = mirror
+
+    @torch.no_grad()
+    def __call__(self, images: Tensor, boxes: np.ndarray) -> Answer:
+        """`images` is RGB 0..255 `[N, 3, H, W]`. Each is cropped around its box `[N, 4]` as in extraction."""
+        size = self._network.settings.size
+        windows = crop_windows(boxes, size)
+        inward = affine(windows[:, :2], 0, size[::-1] / (windows[:, 2:] - windows[:, :2]))
+        crops = warp(images, inward, size, "reflection").contiguous(memory_format=torch.channels_last)
+        prompts = to_device(move(boxes.reshape(-1, 2, 2), inward).reshape(-1, 4), crops)
+        with torch.autocast(crops.device.type, torch.bfloat16, enabled=has_fast_bfloat16(crops.device)):
+            if self._mirror:
+                found = both_ways(self._network, crops, prompts)
+            else:
+                raw = self._network(crops, prompts)
+                found = Answer(raw.visible, raw.whole, heatmaps.locate(raw.heatmaps))
+        outward = np.linalg.inv(inward)
+        masks = warp(torch.stack(found[:2], 1).float() - _OUTSIDE, outward, images.shape[2:]) + _OUTSIDE
+        points = found.joints.cpu().numpy()
+        points[..., :2] = move(points[..., :2], outward)
+        return Answer(masks[:, 0], masks[:, 1], to_device(points, masks))
