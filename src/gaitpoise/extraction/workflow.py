@@ -68,6 +68,10 @@ def extract(
         summary.outcomes.append(outcome)
         if progress:
             console.print(f"{title}: {outcome}")
+    ours = {result.folder for result in summary.results}
+    if others := [folder for folder in result_folders(summary.out) if folder not in ours]:
+        held = counted(len(others), "result")
+        summary.notes.append(f"{out} also holds {held} of other runs, such as {others[0]}. An export takes them all.")
     if chosen.fps and summary.results and not any(result.record.pictures for result in summary.results):
         summary.notes.append("--fps is the rate of frame folders. Videos keep their own timestamps.")
     return summary
