@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable
 from datetime import timedelta
+from time import perf_counter
 from typing import TypeVar
 
 from rich.progress import TextColumn
@@ -17,17 +18,19 @@ def with_progress(frames: Iterable[Item], title: str, total: int | None, show: b
     bar = progress_bar(TextColumn("{task.fields[rate]}"), show=show and console.is_terminal)
     bar.live.transient = True
     task_id = bar.add_task(title, total=total, rate="")
-    task, logged_s = bar.tasks[0], 0.0
+    started, logged_s = perf_counter(), 0.0
     if not bar.disable:
         bar.start()
     try:
-        for frame in frames:
+        for done, frame in enumerate(frames, 1):
             yield frame
-            bar.update(task_id, advance=1, rate=f"{task.speed or 0:.1f} frames/s")
-            if show and bar.disable and (task.elapsed or 0) > logged_s + LOG_INTERVAL_S and task.speed:
-                logged_s = task.elapsed or 0
-                left = "" if task.time_remaining is None else f", {timedelta(seconds=task.time_remaining)} left"
-                console.print(f"{title}: {task.completed:.0f} of {total or '?'} frames, {task.fields['rate']}{left}")
+            elapsed_s = perf_counter() - started
+            rate = f"{done / elapsed_s:.1f} frames/s"  # The mean, since frames come in bursts.
+            bar.update(task_id, completed=done, rate=rate)
+            if show and bar.disable and elapsed_s > logged_s + LOG_INTERVAL_S:
+                logged_s, left_s = elapsed_s, max((total or 0) - done, 0) * elapsed_s / done
+                left = f", {timedelta(seconds=round(left_s))} left" if total else ""
+                console.print(f"{title}: {done} of {total or '?'} frames, {rate}{left}")
     finally:
         if not bar.disable:
             bar.stop()
