@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from gaitpoise.alignment import align_silhouette as align_silhouette
     from gaitpoise.errors import GaitpoiseError as GaitpoiseError
+    from gaitpoise.evaluation.pose import PoseEvaluationSettings as PoseEvaluationSettings
+    from gaitpoise.evaluation.pose import evaluate_pose as evaluate_pose
     from gaitpoise.exporting.workflow import export as export
     from gaitpoise.extraction.settings import ExtractSettings as ExtractSettings
     from gaitpoise.extraction.summary import Summary as Summary
@@ -16,6 +18,10 @@ if TYPE_CHECKING:
     from gaitpoise.store.results import load_results as load_results
     from gaitpoise.store.results import load_tracks as load_tracks
     from gaitpoise.store.track import Track as Track
+    from gaitpoise.training.pose.prior import PriorSettings as PriorSettings
+    from gaitpoise.training.pose.prior import train_prior as train_prior
+    from gaitpoise.training.pose.settings import PoseSettings as PoseSettings
+    from gaitpoise.training.pose.workflow import train_pose as train_pose
     from gaitpoise.video.reader import Footage as Footage
 
 # Public name -> its module. Names load on first use, so that importing the package does not import torch.
@@ -23,14 +29,20 @@ _HOMES = {
     "ExtractSettings": "extraction.settings",
     "Footage": "video.reader",
     "GaitpoiseError": "errors",
+    "PoseEvaluationSettings": "evaluation.pose",
+    "PoseSettings": "training.pose.settings",
+    "PriorSettings": "training.pose.prior",
     "Result": "store.results",
     "Summary": "extraction.summary",
     "Track": "store.track",
     "align_silhouette": "alignment",
+    "evaluate_pose": "evaluation.pose",
     "export": "exporting.workflow",
     "extract": "extraction.workflow",
     "load_results": "store.results",
     "load_tracks": "store.results",
+    "train_pose": "training.pose.workflow",
+    "train_prior": "training.pose.prior",
 }
 
 __all__ = list(_HOMES)

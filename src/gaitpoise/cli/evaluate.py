@@ -23,3 +23,28 @@ def show(report: "Report", output: Path) -> None:
 @click.group()
 def evaluate() -> None:
     """Score recognition, masks or poses, and write a report."""
+
+
+@evaluate.command()
+@click.argument("dataset", type=options.EXISTING)
+@report_output
+@click.option("--model", multiple=True, type=options.EXISTING, help="Repeat it to compare.  [default: shipped]")
+@options.occluders
+@click.option("--last", type=int, metavar="N", help="Use only the set's last N pictures.")
+@click.option("--draws", type=int, help="How many times each picture is occluded anew.  [default: 1]")
+@click.option("--seed", type=int, help="[default: 0]")
+@options.device
+@options.config
+def pose(
+    dataset: Path,
+    output: Path,
+    model: tuple[Path, ...],
+    occluders: tuple[Path, ...],
+    config: str | None,
+    **flags: int | str | None,
+) -> None:
+    """PCK@0.05 per joint on a DATASET with labelled joints, clean and at five severities of occlusion."""
+    from gaitpoise.evaluation.pose import PoseEvaluationSettings, evaluate_pose
+
+    settings = PoseEvaluationSettings.load(config, models=model or None, occluders=occluders or None, **flags)
+    show(evaluate_pose(dataset, output, settings), output)

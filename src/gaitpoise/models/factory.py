@@ -6,9 +6,14 @@ from gaitpoise.models.deeplab import DeepLabNetwork
 from gaitpoise.models.folder import SHIPPED_PERSON, load_weights, read_config
 from gaitpoise.models.person import PersonNetwork
 from gaitpoise.models.settings import NetworkSettings
+from gaitpoise.models.simple_baseline import SimpleBaseline
 
-Network = PersonNetwork | DeepLabNetwork
-_ARCHITECTURES: dict[str, type[Network]] = {"attention": PersonNetwork, "deeplabv3": DeepLabNetwork}
+Network = PersonNetwork | DeepLabNetwork | SimpleBaseline
+_ARCHITECTURES: dict[str, type[Network]] = {
+    "attention": PersonNetwork,
+    "deeplabv3": DeepLabNetwork,
+    "simple-baseline": SimpleBaseline,
+}
 
 
 def create_network(settings: NetworkSettings, pretrained: bool = False) -> Network:

@@ -8,8 +8,8 @@ from gaitpoise.settings import Settings
 
 
 class NetworkSettings(Settings):
-    architecture: Literal["attention", "deeplabv3"] = "attention"
-    """Ours, or the POISE paper's, for which `widths` and `depth` do not count."""
+    architecture: Literal["attention", "deeplabv3", "simple-baseline"] = "attention"
+    """Ours, or the POISE and OR-POSE papers', for which `widths` and `depth` do not count."""
     encoder: str = "mobilenetv3_large_100.ra_in1k"
     """A timm model's name."""
     size: tuple[PositiveInt, PositiveInt] = (192, 128)

@@ -45,7 +45,7 @@ class Excerpt:
     def frames(self) -> Iterator[Frame]:
         """About ten a second, numbered from 1."""
         number, due_s = 0, self.start_s
-        with closing(iter(Footage(self.path, self.fps))) as frames:
+        with closing(Footage(self.path, self.fps).starting_at(self.start_s)) as frames:
             for frame in frames:
                 if frame.time_s > self.end_s:
                     break

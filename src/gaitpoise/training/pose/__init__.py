@@ -1,0 +1,1 @@
+"""OR-POSE: adapting pose estimation to occluded footage without labels."""
