@@ -109,7 +109,8 @@ def fit(
             terms = task.losses(Step(student, teacher, progress(), rng))
             total = torch.stack(list(terms.values())).sum()
             fabric.backward(total)
-            nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+            if settings.largest_gradient:
+                nn.utils.clip_grad_norm_(network.parameters(), settings.largest_gradient)
             stepper.step()
             stepper.zero_grad()
             outcome.steps += 1
@@ -162,8 +163,11 @@ def _optimizer(network: nn.Module, settings: LoopSettings) -> torch.optim.Optimi
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, parameter in network.named_parameters():
         rate = settings.learning_rate * (settings.encoder_rate if name.startswith("encoder.") else 1)
-        groups.setdefault((rate, settings.weight_decay if parameter.ndim > 1 else 0), []).append(parameter)
+        decays = parameter.ndim > 1 or settings.optimizer == "sgd"
+        groups.setdefault((rate, settings.weight_decay if decays else 0), []).append(parameter)
     described = [{"params": members, "full_rate": key[0], "weight_decay": key[1]} for key, members in groups.items()]
+    if settings.optimizer == "sgd":
+        return torch.optim.SGD(described, momentum=0.9)
     return torch.optim.AdamW(described, betas=(0.9, 0.98), fused=True)
 
 

@@ -16,10 +16,14 @@ class LoopSettings(Settings):
     minutes: PositiveFloat | None = None
     """A budget for the whole command. The schedule is fitted into it if `steps` would take longer."""
     batch_size: PositiveInt = 32
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    """`sgd` has momentum 0.9, and decays biases and scales too."""
     learning_rate: PositiveFloat = 5e-4
     encoder_rate: NonNegativeFloat = 0.5
     """The pretrained encoder's share of the learning rate."""
     weight_decay: NonNegativeFloat = 0.05
+    largest_gradient: PositiveFloat | None = 5
+    """The norm that gradients are clipped to."""
     schedule: Literal["cosine", "steps"] = "cosine"
     milestones: tuple[Share, ...] = ()
     """With the `steps` schedule, the shares of the run after which the rate falls to a tenth."""
