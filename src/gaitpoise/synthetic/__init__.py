@@ -1,0 +1,1 @@
+"""Rendered people with exact masks and joints. Space is in metres: Y up, people face +Z, their left is +X."""

@@ -1,0 +1,50 @@
+"""COCO annotations of rendered people."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pycocotools import mask as rle
+
+from gaitpoise.files import atomic
+from gaitpoise.joints import NAMES, SKELETON
+from gaitpoise.synthetic.camera import Camera
+from gaitpoise.synthetic.render import Sprite
+
+_BURIED_M = np.array([0.04] * 3 + [0.06] * 2 + [0.15] * 2 + [0.11] * 4 + [0.2] * 2 + [0.14] * 4)
+"""How far under the surface each joint may lie and still count as in view."""
+
+
+def keypoints(joints: np.ndarray, camera: Camera, sprite: Sprite, *in_front: Sprite) -> np.ndarray:
+    """`[17, 3]`: x, y, and COCO's flag, which is 1 for a hidden joint and 2 for one in view."""
+    points = camera.project(joints)
+    hidden = np.any([sprite.hides(points, _BURIED_M), *(other.hides(points) for other in in_front)], 0)
+    return np.column_stack([points[:, :2], 2 - hidden])
+
+
+def annotate(mask: np.ndarray, points: np.ndarray) -> dict[str, Any]:
+    """One person's annotation, without its ids. `whole` says that the mask has the entire body."""
+    encoded = rle.encode(np.asfortranarray(mask, np.uint8))
+    return {
+        "category_id": 1,
+        "iscrowd": 0,
+        "whole": True,
+        "bbox": rle.toBbox(encoded).tolist(),
+        "area": int(rle.area(encoded)),
+        "segmentation": {"size": list(mask.shape), "counts": encoded["counts"].decode()},
+        "num_keypoints": len(points),
+        "keypoints": [value for x, y, flag in points.tolist() for value in (round(x, 1), round(y, 1), int(flag))],
+    }
+
+
+def write_coco(path: Path, images: list[dict[str, Any]], annotations: list[dict[str, Any]], **info: Any) -> None:
+    skeleton = [[start + 1, end + 1] for start, end in SKELETON]
+    document = {
+        "info": {"description": "People rendered by gaitpoise", "version": "1", **info},
+        "categories": [{"id": 1, "name": "person", "keypoints": NAMES, "skeleton": skeleton}],
+        "images": images,
+        "annotations": [{"id": number, **annotation} for number, annotation in enumerate(annotations, 1)],
+    }
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(document, separators=(",", ":")), "utf-8")
