@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from gaitpoise.cli import options, train_pose, train_fusion
+from gaitpoise.cli import options, train_fusion, train_pose
 
 
 @click.group()
@@ -13,6 +13,7 @@ def train() -> None:
     """Train a model. Repeat a command to resume it."""
 
 
+train.add_command(train_fusion.fusion)
 train.add_command(train_fusion.pose2sil)
 
 

@@ -100,19 +100,22 @@ def _evenly(count: int, most: int | None) -> np.ndarray:
     return np.linspace(0, count, min(count, most or count), endpoint=False).astype(int)
 
 
+def outline_of(alpha: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """The outermost points of a 0..255 mask. For an empty one, those of the ellipse in `box`."""
+    contours, _ = cv2.findContours((alpha > 127).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not contours:
+        return ((box[:2] + box[2:]) / 2 + _DIRECTIONS * (box[2:] - box[:2]) / 2).astype(np.float32)
+    rim = np.concatenate(contours)[:, 0] + 0.5
+    return (rim[(rim @ _DIRECTIONS.T).argmax(0)] + _DIRECTIONS / 2).astype(np.float32)
+
+
 def _row(person: Person) -> tuple[np.ndarray | bool | int, ...]:
     window = crop_windows(person.box, SIZE, MARGIN)
     alpha = np.zeros(SIZE, np.uint8) if person.mask is None else cut(person.mask * np.uint8(255), window, SIZE, 0)
-    contours, _ = cv2.findContours((alpha > 127).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if contours:
-        rim = np.concatenate(contours)[:, 0] + 0.5
-        outline = rim[(rim @ _DIRECTIONS.T).argmax(0)] + _DIRECTIONS / 2
-    else:
-        low, high = to_crop(person.box.reshape(2, 2), window, SIZE)
-        outline = (low + high) / 2 + _DIRECTIONS * (high - low) / 2
+    outline, has_mask = outline_of(alpha, to_crop(person.box.reshape(2, 2), window, SIZE).ravel()), alpha.max() > 127
     points = np.zeros((len(joints.NAMES), 3), np.float32)
     if person.joints is not None:
         points[:] = np.c_[to_crop(person.joints[:, :2], window, SIZE), person.joints[:, 2]]
     pixels = cv2.merge([cut(person.image, window, SIZE), alpha])
     group = zlib.crc32("/".join(person.path.parts[-2:]).encode())
-    return pixels, outline.astype(np.float32), points, bool(contours), bool(contours and person.whole), group
+    return pixels, outline, points, has_mask, bool(has_mask and person.whole), group

@@ -151,6 +151,13 @@ def fit(
     return outcome
 
 
+def freeze_statistics(network: nn.Module) -> None:
+    """Have batch normalisation use, and keep, the statistics that it has."""
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.eval()
+
+
 def describe(scores: dict[str, float]) -> str:
     return ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
 

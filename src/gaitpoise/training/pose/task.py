@@ -13,7 +13,7 @@ from gaitpoise.models import heatmaps
 from gaitpoise.models.person import Prediction
 from gaitpoise.models.prior import PosePrior
 from gaitpoise.training.labelled import LabelledSets
-from gaitpoise.training.loop import Step, Task
+from gaitpoise.training.loop import Step, Task, freeze_statistics
 from gaitpoise.training.losses import supervised_losses
 from gaitpoise.training.pose import losses
 from gaitpoise.training.pose.disturb import align_style, cover_joints

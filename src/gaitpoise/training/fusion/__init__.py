@@ -1,0 +1,1 @@
+"""POISE: training the whole-body mask on footage without labels."""
