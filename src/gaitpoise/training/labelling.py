@@ -48,7 +48,7 @@ def label_set(source: str | Path, output: str | Path, model: Path | None = None,
     people = read_people(loaders)
     with progress_bar() as bar:
         line = bar.add_task("Labelling", total=len(loaders))
-        while batch := list(islice(people, 32 if where.type == "cuda" else 1)):
+        while batch := list(islice(people, 8 if where.type == "cuda" else 1)):
             for person in _label(batch, network, network.settings.size, sam):
                 height, width = person.image.shape[:2]
                 name = Path(os.path.relpath(person.path, output.parent)).as_posix()
