@@ -44,9 +44,7 @@ class PoseTask(Task):
         settings, terms, rng = self.settings, self.settings.terms, step.rng
         count, size = settings.loop.batch_size, self.start.size
         if settings.frozen_statistics:
-            for module in step.network.modules():
-                if isinstance(module, nn.BatchNorm2d):
-                    module.eval()
+            freeze_statistics(step.network)
         source_views = settings.source_views if terms.occluded_source else settings.source_views.unoccluded()
         if not (terms.consistency or terms.prior or terms.retention or terms.style_alignment):
             source = self.source.draw(count, size, source_views, rng)
