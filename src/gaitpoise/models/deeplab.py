@@ -24,7 +24,7 @@ class DeepLabNetwork(nn.Module):
         self.encoder = timm.create_model(
             settings.encoder, pretrained=pretrained, features_only=True, out_indices=(-1,), output_stride=8
         )
-        (channels,) = self.encoder.feature_info.channels()
+        (channels,) = self.encoder.feature_info.channels()  # type: ignore[operator, union-attr]
         self.head = DeepLabHead(channels, 2 + 4 * len(joints.NAMES))
         self.summary = nn.Sequential(nn.Linear(channels + 4, 256), nn.ReLU(), nn.Linear(256, 5))
         self.extent: Tensor

@@ -27,6 +27,11 @@ class Answer(NamedTuple):
     """`[N, 17, 3]`: x, y and a confidence of 0..1."""
 
 
+def pictures_of(pixels: np.ndarray, device: torch.device) -> Tensor:
+    """uint8 `[N, H, W, 3+]` as RGB 0..255 `[N, 3, H, W]`."""
+    return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2)[:, :3].float()
+
+
 def both_ways(network: nn.Module, images: Tensor, boxes: Tensor) -> Answer:
     """The mean of the network's opinions on each crop and on its mirror image."""
     mirrored_boxes = boxes.clone()

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from gaitpoise.datasets.crops import Crops, outline_of
-from gaitpoise.models.frozen import FrozenNetwork
+from gaitpoise.models.frozen import FrozenNetwork, pictures_of
 from gaitpoise.segmenters.base import Segmenter
 from gaitpoise.terminal import progress_bar
 from gaitpoise.training.validation import iou
@@ -43,7 +42,7 @@ class Teachers:
         return Crops.joined(parts)
 
     def _label(self, crops: Crops) -> Crops:
-        images, boxes = pictures_of(crops, self.device), crops.boxes
+        images, boxes = pictures_of(crops.pixels, self.device), crops.boxes
         segmented, judged = self.segmenter(images, boxes), self.judge(images, boxes)
         hidden = ((judged.whole > 0) & (judged.visible < -1)).sum((1, 2)) / (judged.whole > 0).sum((1, 2))
         clear = ((hidden < _MOST_HIDDEN) & (iou(segmented > 0, judged.whole > 0) > _LEAST_AGREEMENT)).cpu().numpy()
@@ -55,10 +54,5 @@ class Teachers:
             outlines[row] = outline_of(masks[row], boxes[row])
         pixels = np.concatenate([crops.pixels[..., :3], masks[..., None]], 3)
         return replace(
-            crops, pixels=pixels, outlines=outlines, joints=points, has_mask=(masks > 127).any((1, 2)), is_whole=clear
+            crops, pixels=pixels, outlines=outlines, joints=points, has_mask=masks.max((1, 2)) > 127, is_whole=clear
         )
-
-
-def pictures_of(crops: Crops, device: torch.device) -> Tensor:
-    """RGB 0..255 `[N, 3, 256, 256]`."""
-    return torch.from_numpy(crops.pixels).to(device).permute(0, 3, 1, 2)[:, :3].float()

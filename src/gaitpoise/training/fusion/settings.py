@@ -22,7 +22,7 @@ class PoiseTerms(Settings):
     """lambda_2, on the pose silhouette."""
     pseudo_labels: NonNegativeFloat = 0.3
     """lambda_3, on the model's own confident pixels."""
-    confidence: float = Field(0.8, ge=0.5, lt=1)
+    confidence: float = Field(default=0.8, ge=0.5, lt=1)
     """tau."""
 
 

@@ -18,7 +18,7 @@ from gaitpoise.training.pose.workflow import adapt_pose
 
 
 def stage_name(stage: str, crops: Crops, *inputs: Any) -> str:
-    contents = [zlib.crc32(array) for array in (crops.pixels, crops.outlines, crops.joints, crops.groups)]
+    contents = [zlib.crc32(array.data) for array in (crops.pixels, crops.outlines, crops.joints, crops.groups)]
     return f"{stage}-{hashlib.sha256(json.dumps([contents, *inputs]).encode()).hexdigest()[:16]}"
 
 
