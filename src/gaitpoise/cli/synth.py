@@ -38,3 +38,77 @@ def people(
     from gaitpoise.synthetic.people import PeopleSettings, render_people
 
     click.echo(f"Wrote {render_people(output, PeopleSettings.load(config, **flags), bvh, backgrounds, workers)}")
+
+
+def _listed(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else text.lower().replace(",", " ").split()
+
+
+@synth.command()
+@output
+@click.option("--subjects", type=int, help="[default: 124]")
+@click.option("--test-subjects", type=int, help="How many of them are kept for testing.  [default: 40%]")
+@click.option("--views", callback=_listed, help="Degrees, such as 54,90.  [default: 0,18,...,180]")
+@click.option("--conditions", callback=_listed, help="Normal, bag and coat.  [default: nm,bg,cl]")
+@click.option("--frames", type=int, help="The length of each walk, at 25 a second.  [default: 60]")
+@click.option(
+    "--format",
+    type=click.Choice(["videos", "png", "opengait"]),
+    help="Videos with true silhouettes and boxes, or silhouettes alone as pictures or pickles.  [default: videos]",
+)
+@click.option("--varied-walks", type=int, help="For training: this many cycles a subject, in any clothes and view.")
+@seed
+@workers
+@options.config
+def walkers(output: Path, workers: int | None, config: str | None, **flags: Any) -> None:
+    """A gait data set in CASIA-B's layout."""
+    from gaitpoise.synthetic.walkers import WalkerSettings, render_walkers
+
+    click.echo(f"Wrote {render_walkers(output, WalkerSettings.load(config, **flags), workers)}")
+
+
+@synth.command()
+@output
+@click.option("--people", type=int, help="1 or 2.  [default: 2]")
+@click.option("--seconds", type=float, help="[default: 4]")
+@seed
+def clip(output: Path, **flags: Any) -> None:
+    """A video of people behind an occluder, with whole-body truth."""
+    from gaitpoise.synthetic.clip import ClipSettings, render_clip
+
+    click.echo(f"Wrote {render_clip(output, ClipSettings.load(**flags))}")
+
+
+@synth.command()
+@output
+@click.option("--count", type=int, help="[default: 75]")
+@seed
+def occluders(output: Path, **flags: Any) -> None:
+    """Cut-out objects to paste over people."""
+    from gaitpoise.synthetic.occluders import OccluderSettings, render_occluders
+
+    click.echo(f"Wrote {render_occluders(output, OccluderSettings.load(**flags))}")
+
+
+@synth.command()
+@output
+@click.option("--count", type=int, help="How many people.  [default: 900]")
+@bvh
+@click.option("--seed", type=int, help="[default: 1000]")
+@workers
+@options.config
+def source(output: Path, bvh: tuple[Path, ...], workers: int | None, config: str | None, **flags: Any) -> None:
+    """Labelled people on a few compact sheets, like the shipped pack."""
+    from gaitpoise.synthetic.source_pack import SourceSettings, render_source_pack
+
+    click.echo(f"Wrote {render_source_pack(output, SourceSettings.load(config, **flags), bvh, workers)}")
+
+
+@synth.command()
+@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="An .npz file.")
+def body(output: Path) -> None:
+    """Rebuild the shipped body file from anny (needs the synth extra)."""
+    from gaitpoise.synthetic.body_builder import build_body_file
+
+    build_body_file(output)
+    click.echo(f"Wrote {output}")

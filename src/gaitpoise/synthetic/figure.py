@@ -24,7 +24,8 @@ _JOINT_BONES = [_carrier(name) for name in NAMES]
 
 
 class Figure:
-    def __init__(self, body: Body, outfit: Outfit, photo: np.ndarray | None = None) -> None:
+    def __init__(self, body: Body, outfit: Outfit, photo: np.ndarray | None = None, painted: bool = True) -> None:
+        """A `photo` may show up on the clothes. Unless `painted`, only the shape can be drawn."""
         self.body, self.outfit = body, outfit
         layout = Layout(body)
         tailor = Tailor(layout, outfit)
@@ -34,7 +35,7 @@ class Figure:
         self._normals = vertex_normals(self._vertices, self._faces)
         self._texels = np.concatenate([piece.texels for piece in tailor.pieces])
         self._weights = np.concatenate([piece.weights for piece in tailor.pieces], dtype=np.float32)
-        self._charts = Painter(layout, outfit, photo).charts
+        self._charts = Painter(layout, outfit, photo).charts if painted else np.empty(0, np.uint8)
         self._hanging = np.flatnonzero((self._weights[:, HANGING] > 0) & (self._vertices[:, 1] < layout.hip))
         ball = body.heads[BONE["left_foot"], 2] + 0.125 * layout.scale
         self._bears_weight = (self._vertices[:, 1] > layout.ankle) | (self._vertices[:, 2] < ball)

@@ -1,4 +1,4 @@
-"""COCO annotations of rendered people."""
+"""COCO and MOTChallenge labels of rendered people."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,9 @@ import numpy as np
 from pycocotools import mask as rle
 
 from gaitpoise.files import atomic
+from gaitpoise.geometry import mask_box, to_xywh
 from gaitpoise.joints import NAMES, SKELETON
+from gaitpoise.settings import Settings
 from gaitpoise.synthetic.camera import Camera
 from gaitpoise.synthetic.render import Sprite
 
@@ -38,10 +40,16 @@ def annotate(mask: np.ndarray, points: np.ndarray) -> dict[str, Any]:
     }
 
 
-def write_coco(path: Path, images: list[dict[str, Any]], annotations: list[dict[str, Any]], **info: Any) -> None:
+def mot_row(frame: int, track: int, mask: np.ndarray, visible: float = 1.0) -> str:
+    """A line of ground truth in MOT16's columns: the whole body's box, flag, class and visible fraction."""
+    box = ",".join(f"{value:.0f}" for value in to_xywh(mask_box(mask)))
+    return f"{frame},{track},{box},1,1,{visible:.3f}\n"
+
+
+def write_coco(path: Path, images: list[dict[str, Any]], annotations: list[dict[str, Any]], settings: Settings) -> None:
     skeleton = [[start + 1, end + 1] for start, end in SKELETON]
     document = {
-        "info": {"description": "People rendered by gaitpoise", "version": "1", **info},
+        "info": {"description": "People rendered by gaitpoise", "version": "1", "settings": settings.model_dump()},
         "categories": [{"id": 1, "name": "person", "keypoints": NAMES, "skeleton": skeleton}],
         "images": images,
         "annotations": [{"id": number, **annotation} for number, annotation in enumerate(annotations, 1)],

@@ -123,7 +123,7 @@ def render_people(
         annotations = [row for rows in run_jobs(_write_person, shared, people, workers, "People") for row in rows]
         size = {"width": settings.size, "height": settings.size}
         images = [{"id": row["image_id"], "file_name": _file_name(row["image_id"]), **size} for row in annotations]
-        write_coco(folder / "annotations.json", images, annotations, settings=settings.model_dump())
+        write_coco(folder / "annotations.json", images, annotations, settings)
     return output / "annotations.json"
 
 

@@ -16,7 +16,7 @@ def planes(corners: np.ndarray, values: np.ndarray) -> np.ndarray:
 def facing(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """The indices of the faces that show their outside, given their vertices' picture coordinates."""
     (x0, x1, x2), (y0, y1, y2) = points[:, 0][faces.T], points[:, 1][faces.T]
-    return np.flatnonzero((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0) < -1e-2)
+    return np.flatnonzero((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0) < -1e-3)
 
 
 def nearest_faces(corners: np.ndarray, depths: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:

@@ -141,16 +141,15 @@ def _shade(
 
 def cast_shadow(picture: np.ndarray, mesh: Mesh, camera: Camera, light: Light, softness_px: float = 1.5) -> None:
     """Darken the ground, Y = 0, where the mesh keeps the sun off it and close under the mesh."""
-    height, width = (side // 4 + 1 for side in camera.size)
-    corners = mesh.vertices.take(mesh.faces[::2].T, 0)
-    points = np.concatenate([mesh.vertices, corners.mean(0), (corners[0] + corners[1]) / 2])
-    sunlit = points - points[:, 1:2] * (light.direction / light.direction[1]).astype(np.float32)
-    contact = points[points[:, 1] < 0.12] * np.float32([1, 0, 1])
-    darkness = np.zeros((height, width), np.float32)
-    for ground, strength in ((sunlit, 0.75 * light.sun.sum() / (light.sun + light.sky).sum()), (contact, 0.55)):
-        x, y, _ = camera.project(ground).T / 4
-        seen = (x >= 0) & (x < width) & (y >= 0) & (y < height)
-        darkness[y[seen].astype(int), x[seen].astype(int)] = strength
-    darkness = cv2.GaussianBlur(cv2.morphologyEx(darkness, cv2.MORPH_CLOSE, np.ones((3, 3))), (0, 0), softness_px / 2)
-    gain = cv2.resize(1 - darkness, None, fx=4, fy=4)[: camera.size[0], : camera.size[1]]
-    picture[:] = shade(picture, gain)
+    height, width = size = (camera.size[0] // 2 + 1, camera.size[1] // 2 + 1)
+    flattened = mesh.vertices - mesh.vertices[:, 1:2] * (light.direction / light.direction[1]).astype(np.float32)
+    seen = camera.project(flattened) / 2
+    faces = mesh.faces[facing(seen, mesh.faces)]
+    darkness = np.zeros(size, np.float32)
+    sunless, _ = nearest_faces(seen[faces, :2], np.ones(faces.shape, np.float32), size)
+    darkness.ravel()[sunless] = 0.75 * light.sun.sum() / (light.sun + light.sky).sum()
+    x, y, _ = camera.project(mesh.vertices[mesh.vertices[:, 1] < 0.12] * np.float32([1, 0, 1])).T / 2
+    inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+    darkness[y[inside].astype(int), x[inside].astype(int)] = 0.7
+    gain = cv2.resize(1 - cv2.GaussianBlur(darkness, (0, 0), softness_px / 2), None, fx=2, fy=2)
+    picture[:] = shade(picture, gain[: camera.size[0], : camera.size[1]])

@@ -137,7 +137,9 @@ def sample_outfit(rng: np.random.Generator, female: bool, sporty: bool = False) 
             neckline=rng.uniform(0.02, 0.06 + 0.06 * female),
         ),
         coat=None,
-        trousers=Garment(sample_fabric(rng, "legs", 0.04), rng.triangular(1.8, 2.05, 2.1), slack=rng.beta(2.6 - female, 2)),
+        trousers=Garment(
+            sample_fabric(rng, "legs", 0.04), rng.triangular(1.8, 2.05, 2.1), slack=rng.beta(2.6 - female, 2)
+        ),
         skirt=None,
         socks=Garment(sample_fabric(rng, "sport" if sporty else "shoes"), rng.uniform(1.75, 2)),
         shoes=shoes,

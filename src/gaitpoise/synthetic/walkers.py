@@ -1,0 +1,173 @@
+"""A gait data set in CASIA-B's layout. An identity is a body, its hair and its way of walking."""
+
+import json
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from gaitpoise.alignment import align_silhouette
+from gaitpoise.files import write_image
+from gaitpoise.settings import Settings
+from gaitpoise.synthetic.body import sample_body
+from gaitpoise.synthetic.camera import Camera
+from gaitpoise.synthetic.chance import pick
+from gaitpoise.synthetic.figure import Figure
+from gaitpoise.synthetic.jobs import fresh_folder, run_jobs
+from gaitpoise.synthetic.labels import mot_row
+from gaitpoise.synthetic.mesh import Mesh
+from gaitpoise.synthetic.park import FPS, daylight, paint_park
+from gaitpoise.synthetic.render import cast_shadow, draw
+from gaitpoise.synthetic.stroll import stroll
+from gaitpoise.synthetic.walk import Gait
+from gaitpoise.synthetic.wardrobe import BAGS, Outfit, sample_coat, sample_outfit
+from gaitpoise.video.writer import write_video
+
+TAKES = ("nm-01", "nm-02", "nm-03", "nm-04", "nm-05", "nm-06", "bg-01", "bg-02", "cl-01", "cl-02")
+_SIZE, _FOCAL_PX = (240, 320), 540
+_TAKE_VARIATION = 0.25
+_CYCLE_FRAMES = 14
+
+
+class WalkerSettings(Settings):
+    subjects: int = Field(124, ge=1)
+    test_subjects: int | None = Field(None, ge=0)
+    """How many, counted from the last, `partition.json` keeps for testing. By default CASIA-B's share, 50 of 124."""
+    views: tuple[Annotated[int, Field(ge=0, lt=360)], ...] = Field(tuple(range(0, 181, 18)), min_length=1)
+    conditions: tuple[Literal["nm", "bg", "cl"], ...] = Field(("nm", "bg", "cl"), min_length=1)
+    frames: int = Field(60, ge=1, le=150)
+    format: Literal["videos", "png", "opengait"] = "videos"
+    varied_walks: int | None = Field(None, ge=1, le=99)
+    """For training: this many single gait cycles, each with its own clothes and camera, in place of takes and views."""
+    seed: int = Field(0, ge=0)
+
+
+@dataclass(frozen=True)
+class _Shot:
+    view: int
+    elevation: float
+    distance_m: float
+
+    def camera(self) -> Camera:
+        return Camera.orbit((0, 0.9, 0), self.distance_m, (self.view, self.elevation, 0), _FOCAL_PX, _SIZE)
+
+
+@dataclass(frozen=True)
+class _Sequence:
+    take: str
+    shot: _Shot
+    meshes: list[Mesh]
+
+
+class _Walker:
+    """One identity. A take depends only on the seed, the subject and the take's name."""
+
+    def __init__(self, settings: WalkerSettings, number: int) -> None:
+        # The 1 keeps these bodies apart from those of `synth people` with the same seed.
+        self.settings, self.key = settings, [settings.seed, number, 1]
+        rng = np.random.default_rng(self.key)
+        self.body, self.gait = sample_body(rng), Gait().varied(rng)
+        self.look = sample_outfit(rng, self.body.female)
+        self.outfits = {"nm": self._everyday(rng)}
+        self.outfits |= {condition: _add(rng, self.outfits["nm"], condition) for condition in ("bg", "cl")}
+
+    def staged(self) -> Iterator[_Sequence]:
+        """CASIA-B's takes, each seen by all cameras at once. They stand back far enough to see the whole walk."""
+        frames = self.settings.frames
+        times = (np.arange(frames) - frames / 2) / FPS
+        distance = max(7.5, (0.5 + 0.75 * frames / FPS) * 2 * _FOCAL_PX / _SIZE[1])
+        for index, take in enumerate(TAKES, 1):
+            if take[:2] in self.settings.conditions:
+                rng = np.random.default_rng([*self.key, index])
+                meshes = self._walk(rng, self.outfits[take[:2]], self.gait.varied(rng, _TAKE_VARIATION), times)
+                yield from (_Sequence(take, _Shot(view, 3, distance), meshes) for view in self.settings.views)
+
+    def varied(self, count: int) -> Iterator[_Sequence]:
+        odds = {name: {"nm": 3, "bg": 1, "cl": 1}[name] for name in self.settings.conditions}
+        for index in range(1, count + 1):
+            rng = np.random.default_rng([*self.key, len(TAKES) + index])
+            condition, gait = pick(rng, odds), self.gait.varied(rng, _TAKE_VARIATION)
+            outfit = _add(rng, self._everyday(rng) if rng.random() < 0.6 else self.outfits["nm"], condition)
+            view = round(rng.normal(90, 15) if rng.random() < 0.55 else rng.uniform(0, 180))
+            shot = _Shot(view % 360, rng.triangular(0, 2, 22), rng.uniform(6, 11))
+            times = (np.arange(_CYCLE_FRAMES) / _CYCLE_FRAMES - 0.5) / gait.cycles_per_s
+            yield _Sequence(f"{condition}-{index:02}", shot, self._walk(rng, outfit, gait, times))
+
+    def _everyday(self, rng: np.random.Generator) -> Outfit:
+        outfit, look = sample_outfit(rng, self.body.female), self.look
+        own = replace(outfit, skin=look.skin, hair=look.hair, hair_colour=look.hair_colour)
+        return replace(own, coat=None, bag="none", hat="none", collar="none")
+
+    def _walk(self, rng: np.random.Generator, outfit: Outfit, gait: Gait, times_s: np.ndarray) -> list[Mesh]:
+        figure = Figure(self.body, outfit, painted=self.settings.format == "videos")
+        through = (rng.normal(0, 0.1), 0, 0)
+        return [mesh for mesh, _ in stroll(figure, gait, times_s, rng.random(), rng.normal(0, 1.5), through)]
+
+
+def _add(rng: np.random.Generator, outfit: Outfit, condition: str) -> Outfit:
+    if condition == "cl":
+        coat = sample_coat(rng, pick(rng, {"jacket": 4, "padded": 3, "long": 3}))
+        return replace(outfit, coat=coat, collar=pick(rng, {"collar": 3, "hood": 1}))
+    return replace(outfit, bag=pick(rng, BAGS)) if condition == "bg" else outfit
+
+
+def render_walkers(output: Path, settings: WalkerSettings, workers: int | None = None) -> Path:
+    """Write a folder that `evaluate gait` and `train gait` read."""
+    with fresh_folder(output) as folder:
+        names = run_jobs(_write_subject, (settings, folder), range(1, settings.subjects + 1), workers, "Subjects")
+        tested = settings.test_subjects if settings.test_subjects is not None else -(-len(names) * 50 // 124)
+        split = max(len(names) - tested, 0)
+        partition = {"TRAIN_SET": names[:split], "TEST_SET": names[split:]}
+        record = {"version": 1, "settings": settings.model_dump()}
+        for root in (folder, folder / "silhouettes") if settings.format == "videos" else (folder,):
+            (root / "partition.json").write_text(json.dumps(partition), "utf-8")
+            (root / "synthetic.json").write_text(json.dumps(record), "utf-8")
+    return output
+
+
+def _write_subject(shared: tuple[WalkerSettings, Path], number: int) -> str:
+    settings, folder = shared
+    subject, walker = f"{number:03}", _Walker(settings, number)
+    for sequence in walker.varied(settings.varied_walks) if settings.varied_walks else walker.staged():
+        label = (subject, sequence.take, f"{sequence.shot.view:03}")
+        name, leaf = "-".join(label), folder.joinpath(*label)
+        if settings.format == "videos":
+            masks, leaf = _film(sequence, folder, name, settings.seed), folder.joinpath("silhouettes", *label)
+        else:
+            masks = [draw(mesh, sequence.shot.camera(), None).mask() for mesh in sequence.meshes]
+        if settings.format == "opengait":
+            aligned = [mask for mask in map(align_silhouette, masks) if mask is not None]
+            leaf.mkdir(parents=True)
+            (leaf / f"{leaf.name}.pkl").write_bytes(pickle.dumps(np.array(aligned), protocol=4))
+        else:
+            for frame, mask in enumerate(masks, 1):
+                write_image(leaf / f"{name}-{frame:03}.png", mask * np.uint8(255))
+    return subject
+
+
+def _film(sequence: _Sequence, folder: Path, name: str, seed: int) -> list[np.ndarray]:
+    """Write the video and its boxes, and return its masks."""
+    camera, light, pictures, masks = sequence.shot.camera(), daylight(sequence.shot.view), [], []
+    scene = _scene(seed, sequence.shot)
+    for mesh in sequence.meshes:
+        picture, sprite = scene.copy(), draw(mesh, camera, light)
+        cast_shadow(picture, mesh, camera, light)
+        sprite.paste(picture)
+        pictures.append(picture)
+        masks.append(sprite.mask())
+    write_video(folder / "videos" / f"{name}.mp4", pictures, FPS)
+    rows = [mot_row(frame, 1, mask) for frame, mask in enumerate(masks, 1) if mask.any()]
+    (folder / "tracks").mkdir(exist_ok=True)
+    (folder / "tracks" / f"{name}.txt").write_text("".join(rows), "utf-8")
+    return masks
+
+
+@lru_cache(maxsize=32)
+def _scene(seed: int, shot: _Shot) -> np.ndarray:
+    """Each camera faces its own part of the park, the same for all subjects."""
+    return paint_park(np.random.default_rng([seed, shot.view]), replace(shot, view=0).camera())
