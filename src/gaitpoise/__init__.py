@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from gaitpoise.alignment import align_silhouette as align_silhouette
     from gaitpoise.errors import GaitpoiseError as GaitpoiseError
+    from gaitpoise.evaluation.masks import MaskEvaluationSettings as MaskEvaluationSettings
+    from gaitpoise.evaluation.masks import evaluate_masks as evaluate_masks
     from gaitpoise.evaluation.pose import PoseEvaluationSettings as PoseEvaluationSettings
     from gaitpoise.evaluation.pose import evaluate_pose as evaluate_pose
     from gaitpoise.exporting.workflow import export as export
@@ -18,17 +20,24 @@ if TYPE_CHECKING:
     from gaitpoise.store.results import load_results as load_results
     from gaitpoise.store.results import load_tracks as load_tracks
     from gaitpoise.store.track import Track as Track
+    from gaitpoise.training.fusion.settings import FusionSettings as FusionSettings
+    from gaitpoise.training.fusion.workflow import train_fusion as train_fusion
     from gaitpoise.training.pose.prior import PriorSettings as PriorSettings
     from gaitpoise.training.pose.prior import train_prior as train_prior
     from gaitpoise.training.pose.settings import PoseSettings as PoseSettings
     from gaitpoise.training.pose.workflow import train_pose as train_pose
+    from gaitpoise.training.pose2sil import Pose2SilTrainingSettings as Pose2SilTrainingSettings
+    from gaitpoise.training.pose2sil import train_pose2sil as train_pose2sil
     from gaitpoise.video.reader import Footage as Footage
 
 # Public name -> its module. Names load on first use, so that importing the package does not import torch.
 _HOMES = {
     "ExtractSettings": "extraction.settings",
     "Footage": "video.reader",
+    "FusionSettings": "training.fusion.settings",
     "GaitpoiseError": "errors",
+    "MaskEvaluationSettings": "evaluation.masks",
+    "Pose2SilTrainingSettings": "training.pose2sil",
     "PoseEvaluationSettings": "evaluation.pose",
     "PoseSettings": "training.pose.settings",
     "PriorSettings": "training.pose.prior",
@@ -36,12 +45,15 @@ _HOMES = {
     "Summary": "extraction.summary",
     "Track": "store.track",
     "align_silhouette": "alignment",
+    "evaluate_masks": "evaluation.masks",
     "evaluate_pose": "evaluation.pose",
     "export": "exporting.workflow",
     "extract": "extraction.workflow",
     "load_results": "store.results",
     "load_tracks": "store.results",
+    "train_fusion": "training.fusion.workflow",
     "train_pose": "training.pose.workflow",
+    "train_pose2sil": "training.pose2sil",
     "train_prior": "training.pose.prior",
 }
 

@@ -20,6 +20,8 @@ from gaitpoise.video.reader import Footage
 from gaitpoise.video.sources import Source
 
 _FRAME_INTERVAL_S = 0.1
+_SCARCE_S = 15
+"""Of less footage than this, every frame is used."""
 _STRIDE_S = (1.25, 4.0)
 """The least and most time from one stretch's start to the next."""
 _USED = 0.8
@@ -37,20 +39,21 @@ class Excerpt:
     fps: float | None = None
     start_s: float = 0.0
     end_s: float = np.inf
+    interval_s: float = _FRAME_INTERVAL_S
 
     @property
     def group(self) -> int:
         return zlib.crc32(f"{self.name}@{self.start_s}".encode(errors="replace"))
 
     def frames(self) -> Iterator[Frame]:
-        """About ten a second, numbered from 1."""
+        """One in each `interval_s` at most, numbered from 1."""
         number, due_s = 0, self.start_s
         with closing(Footage(self.path, self.fps).starting_at(self.start_s)) as frames:
             for frame in frames:
                 if frame.time_s > self.end_s:
                     break
                 if frame.time_s >= due_s - 1e-3:
-                    number, due_s = number + 1, frame.time_s + _FRAME_INTERVAL_S
+                    number, due_s = number + 1, frame.time_s + self.interval_s
                     yield Frame(number, frame.time_s - self.start_s, frame.image)
 
 
@@ -74,11 +77,13 @@ def find_excerpts(sources: Sequence[Source], fps: float | None, photos_only: boo
         else:
             lengths_s[source] = (footage.expected_frames or 0) / footage.fps
     stride_s = np.clip(sum(lengths_s.values()) / 10, *_STRIDE_S)
+    interval_s = 0.0 if all(lengths_s.values()) and sum(lengths_s.values()) < _SCARCE_S else _FRAME_INTERVAL_S
     for source, length_s in lengths_s.items():
         starts = np.linspace(0, length_s, max(1, round(length_s / stride_s)), endpoint=False)
         ends = [*(starts[:-1] + _USED * np.diff(starts)), np.inf]
         excerpts += [
-            Excerpt(source.path, source.name, fps, *map(float, span)) for span in zip(starts, ends, strict=True)
+            Excerpt(source.path, source.name, fps, float(start), float(end), interval_s)
+            for start, end in zip(starts, ends, strict=True)
         ]
     return excerpts
 

@@ -12,6 +12,7 @@ from gaitpoise.files import write_image
 from gaitpoise.training.validation import Validation
 
 _VIEWS = 192
+_RUNS = 3
 _SHOWN = 10
 
 
@@ -19,14 +20,16 @@ def hold_out(crops: Crops, share: float) -> tuple[np.ndarray, np.ndarray]:
     """Rows to learn from, and rows in full view to check on. Few of those are repeated, to meet more occluders."""
     if not share:
         return np.arange(len(crops)), np.arange(0)
-    clear = np.flatnonzero(crops.is_whole)
-    groups = crops.groups[clear[crops[clear].split(share, _VIEWS)[1]]]
-    held_out = np.isin(crops.groups, groups)
-    if not held_out.any():
+    groups, clear = crops.groups, np.flatnonzero(crops.is_whole)
+    if len(np.unique(groups[clear])) * share < 1:  # One whole stretch would be too much, so take runs of its frames.
+        groups = np.arange(len(crops)) // max(1, round(share * len(crops) / _RUNS))
+    found = np.random.default_rng(0).permutation(np.unique(groups[clear]))
+    if len(found) < 2:
         raise GaitpoiseError(
-            "The run cannot check itself: it needs somebody in full view in two photos or stretches of video, and "
-            f"found {len(np.unique(crops.groups[clear]))}. Add footage, or set 'held_out: 0' to train unchecked."
+            f"The run cannot check itself, as only {len(clear)} of {len(crops)} crops show somebody in full view. "
+            "Add footage in which people do, or set 'held_out: 0' to train unchecked."
         )
+    held_out = np.isin(groups, found[: max(1, int(len(found) * min(share, _VIEWS / len(clear))))])
     return np.flatnonzero(~held_out), np.resize(np.flatnonzero(held_out & crops.is_whole), _VIEWS)
 
 

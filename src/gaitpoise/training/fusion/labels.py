@@ -39,7 +39,8 @@ class Teachers:
                 if start >= least and time.monotonic() - started > budget_s:
                     break
                 parts.append(self._label(crops[order[start : start + size]]))
-        return Crops.joined(parts)
+        labelled = Crops.joined(parts)
+        return labelled[np.argsort(order[: len(labelled)])]
 
     def _label(self, crops: Crops) -> Crops:
         images, boxes = pictures_of(crops.pixels, self.device), crops.boxes

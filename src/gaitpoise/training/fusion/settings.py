@@ -83,7 +83,7 @@ class FusionSettings(Settings):
     """The share of a trained encoder's layers, from the input on, that stays as it is. Raising it speeds steps up."""
     frozen_statistics: bool = True
     """Keep a trained model's batch normalisation statistics, which one camera would skew."""
-    held_out: Share = 0.12
+    held_out: float = Field(default=0.12, ge=0, le=0.5)
     """The share of the footage on which the run checks itself. At 0, the last weights are saved unchecked."""
     loop: FusionLoop = FusionLoop()
 
