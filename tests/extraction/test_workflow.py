@@ -54,6 +54,17 @@ def test_given_rows_beyond_the_end_are_reported(cli, walk, tmp_path):
     assert "one video" in cli("extract", walk.video, walk.folder, "-o", tmp_path, "--tracks", walk.tracks, status=1)
 
 
+def test_a_folder_gives_each_input_its_own_boxes(cli, walk, tmp_path):
+    command = ("extract", walk.video, walk.folder, "-o", tmp_path / "out", "--tracks", tmp_path)
+    (tmp_path / "walk.txt").write_text("1,3,40,40,36,76\n")
+    assert "no boxes for frames" in cli(*command, status=1)
+    (tmp_path / "frames.txt").write_text("2,4,40,40,36,76\n")
+    cli(*command)
+    cli("extract", walk.video, walk.folder, "-o", tmp_path / "again", "--tracks", tmp_path / "out")
+    found = [(track.source, track.track_id, *track.frame) for track in gaitpoise.load_tracks(tmp_path / "again")]
+    assert found == [("frames", 4, 2), ("walk", 3, 1)]
+
+
 def test_a_detected_walker_is_one_track_whose_silhouettes_fit_the_published_masks(cli, shared, detector, tmp_path):
     from scipy.io import loadmat
 

@@ -18,9 +18,9 @@ from gaitpoise.cli import options
 )
 @click.option(
     "--tracks",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    metavar="MOT.txt",
-    help="Boxes and ids to use in place of detection and tracking.",
+    type=options.EXISTING,
+    metavar="MOT.txt|DIR",
+    help="Boxes and ids to use in place of detection and tracking: a file, or a folder with one per input.",
 )
 @click.option("--model", type=options.EXISTING, metavar="DIR", help="A person network in place of the shipped one.")
 @click.option("--pose-model", type=options.EXISTING, metavar="DIR", help="A second network, to supply the joints.")

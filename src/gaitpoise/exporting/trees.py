@@ -47,15 +47,19 @@ def write_opengait(root: Path, label: Label, track: Track) -> list[int]:
     kept = {index: mask for index in range(len(track)) if (mask := track.aligned(index)) is not None}
     if kept:
         for tree, array in ((root, np.stack(list(kept.values()))), (root / POSES, track.joints[list(kept)])):
-            tree.joinpath(*label).mkdir(parents=True)
-            with tree.joinpath(*label, f"{label.view}.pkl").open("wb") as file:
-                _PortablePickler(file, protocol=4).dump(array)
+            write_pickle(tree.joinpath(*label, f"{label.view}.pkl"), array)
     return track.frame[list(kept)].tolist()
 
 
 def write_partition(root: Path, sequences: list[Sequence]) -> None:
     partition = {"TRAIN_SET": [], "TEST_SET": sorted({sequence.subject for sequence in sequences})}
     (root / PARTITION).write_text(json.dumps(partition, indent=1) + "\n", encoding="ascii")
+
+
+def write_pickle(path: Path, array: np.ndarray) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        _PortablePickler(file, protocol=4).dump(array)
 
 
 class _PortablePickler(pickle.Pickler):

@@ -23,7 +23,7 @@ from gaitpoise.extraction.summary import Outcome, Summary
 from gaitpoise.files import sha256
 from gaitpoise.records import Frame
 from gaitpoise.store.folder import workspace
-from gaitpoise.store.mot import read_mot
+from gaitpoise.store.mot import GivenTracks, find_mot, read_mot
 from gaitpoise.store.results import Input, Recipe, Result, ResultRecord, ResultWriter, result_folders
 from gaitpoise.terminal import console, counted
 from gaitpoise.video.limits import UnreadableInput
@@ -42,16 +42,17 @@ def extract(
 ) -> Summary:
     """Track the people in videos, frame folders or trees of them, and store their silhouettes under `out`.
 
-    `tracks` is a MOTChallenge file that replaces detection and tracking. `settings` are fields of `ExtractSettings`,
-    and override the YAML file `config`. An unreadable input does not raise: see the summary's `ok` and `outcomes`.
+    `tracks` is a MOTChallenge file, or a folder with one per input, that replaces detection and tracking. `settings`
+    are fields of `ExtractSettings`, and override the YAML file `config`. An unreadable input does not raise: see the
+    summary's `ok` and `outcomes`.
     """
     chosen = ExtractSettings.load(config, **settings)
     summary = Summary(Path(out))
     sources = find_sources([inputs] if isinstance(inputs, str | Path) else inputs, summary.out, summary.notes.append)
-    if tracks is not None and len(sources) > 1:
-        raise GaitpoiseError(f"--tracks describes one video or frame folder, but {len(sources)} were found.")
-    run = _Run(chosen, summary.out, None if tracks is None else Path(tracks), progress)
-    summary.notes.extend(run.given.notes if run.given else ())
+    box_files = {} if tracks is None else _box_files(Path(tracks), sources)
+    for file in box_files.values():  # A bad row stops the run before any work is done.
+        summary.notes.extend(read_mot(file).notes)
+    run = _Run(chosen, summary.out, box_files, progress)
     queue = deque((source, False) for source in sources)
     while queue:
         source, wait = queue.popleft()
@@ -77,11 +78,21 @@ def extract(
     return summary
 
 
+def _box_files(tracks: Path, sources: list[Source]) -> dict[Source, Path]:
+    owners: dict[Path, Source] = {}
+    for source in sources:
+        file = find_mot(tracks, source.name) if tracks.is_dir() else tracks
+        if (other := owners.setdefault(file, source)) != source:
+            raise GaitpoiseError(
+                f"{file} describes one video, but would serve both {other.name} and {source.name}. "
+                "Give --tracks a folder with a file for each."
+            )
+    return {source: file for file, source in owners.items()}
+
+
 class _Run:
-    def __init__(self, settings: ExtractSettings, out: Path, tracks: Path | None, progress: bool) -> None:
-        self.settings, self.out, self.progress = settings, out, progress
-        self.given = read_mot(tracks) if tracks else None
-        self.tracks_sha256 = sha256(tracks) if tracks else None
+    def __init__(self, settings: ExtractSettings, out: Path, box_files: dict[Source, Path], progress: bool) -> None:
+        self.settings, self.out, self.box_files, self.progress = settings, out, box_files, progress
         self.engine = Engine(settings)
         if out.exists() and not out.is_dir():
             raise GaitpoiseError(f"{out} is a file. The output must be a folder.")
@@ -89,17 +100,18 @@ class _Run:
         for folder in result_folders(out):
             with suppress(GaitpoiseError):  # It is reported if an input comes to need this folder.
                 if record := ResultRecord.read(folder):
-                    self.earlier_names[Path(record.path).resolve()] = folder.relative_to(out).as_posix()
+                    self.earlier_names[Path(record.path)] = folder.relative_to(out).as_posix()
 
     @cached_property
     def recipe(self) -> Recipe:
-        models = self.engine.fingerprint(detector=self.given is None)
+        models = self.engine.fingerprint(detector=not self.box_files)
         return Recipe(gaitpoise_version=__version__, settings=self.settings.model_dump(mode="json"), models=models)
 
     def process(self, source: Source, title: str, wait: bool) -> Outcome:
         footage = Footage(source.path, self.settings.fps)
-        identity = Input(sha256=_content_hash(footage), fps=footage.fps, tracks_sha256=self.tracks_sha256)
-        first = self.earlier_names.get(source.path.resolve(), source.name)
+        given = read_mot(self.box_files[source]) if self.box_files else None
+        identity = Input(sha256=_content_hash(footage), fps=footage.fps, tracks_sha256=given.sha256 if given else None)
+        first = self.earlier_names.get(source.path, source.name)
         names = chain([first], (f"{source.name}-{number}" for number in count(2)))
         while True:
             folder = self.out / (name := next(names))
@@ -109,7 +121,7 @@ class _Run:
                     continue
                 skipped = record is not None and self._is_finished(record, folder, identity)
                 if record is None or not skipped:
-                    record = self._extract(source, footage, identity, staging, title).publish(staging, folder)
+                    record = self._extract(source, footage, given, identity, staging, title).publish(staging, folder)
                 elif record.path != str(source.path):
                     record = record.model_copy(update={"path": str(source.path)})
                     record.write(folder)
@@ -122,11 +134,13 @@ class _Run:
     def _is_finished(self, record: ResultRecord, folder: Path, identity: Input) -> bool:
         return record.input == identity and not record.recipe.differences(self.recipe) and record.is_whole(folder)
 
-    def _extract(self, source: Source, footage: Footage, identity: Input, staging: Path, title: str) -> ResultRecord:
+    def _extract(
+        self, source: Source, footage: Footage, given: GivenTracks | None, identity: Input, staging: Path, title: str
+    ) -> ResultRecord:
         started, recipe, stats, writer = perf_counter(), self.recipe, EngineStats(), ResultWriter(staging)
-        unused = dict(self.given.boxes) if self.given else {}
+        unused = dict(given.boxes) if given else {}
         with closing(iter(footage)) as frames:
-            done = self.engine.run(_timed(frames, stats), self.given.boxes if self.given else None, stats)
+            done = self.engine.run(_timed(frames, stats), given.boxes if given else None, stats)
             with closing(with_progress(done, title, footage.expected_frames, self.progress)) as shown:
                 for frame, rows in shown:
                     with stats.timing("store"):

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from gaitpoise.errors import GaitpoiseError
+from gaitpoise.files import sha256
 from gaitpoise.geometry import from_xywh, to_xywh
 from gaitpoise.records import Row
 
@@ -32,6 +33,7 @@ _NOT_PEOPLE = {3, 4, 5, 6, 9, 10, 11, 13}
 class GivenTracks:
     boxes: dict[int, list[tuple[int, np.ndarray]]]
     """For each frame, track ids with their `left, top, right, bottom` boxes."""
+    sha256: str
     notes: list[str]
     """What was decided about unusual rows."""
 
@@ -39,6 +41,16 @@ class GivenTracks:
 def format_row(row: Row) -> str:
     box = ",".join(f"{value:.2f}" for value in to_xywh(row.body.box))
     return f"{row.frame},{row.track_id},{box},{row.body.score:.3f},-1,-1,-1\n"
+
+
+def find_mot(folder: Path, name: str) -> Path:
+    """The file in `folder` for an input called, say, `day1/walk`, with as many parents as `folder` repeats."""
+    parts = name.split("/")
+    for tail in ("/".join(parts[start:]) for start in range(len(parts))):
+        for file in (folder / f"{tail}.txt", folder / tail / "tracks.txt"):
+            if file.is_file():
+                return file
+    raise GaitpoiseError(f"{folder} has no boxes for {name}: expected {parts[-1]}.txt or {parts[-1]}/tracks.txt.")
 
 
 def read_mot(path: Path) -> GivenTracks:
@@ -66,7 +78,7 @@ def read_mot(path: Path) -> GivenTracks:
         (things, "rows left out, which it marks as vehicles, occluders or crowds"),
         (len(nameless), "rows without an id (-1), each made a one-frame track with a new id"),
     ]
-    return GivenTracks(boxes, [f"{path.name} has {number} {what}." for number, what in notes if number])
+    return GivenTracks(boxes, sha256(path), [f"{path.name} has {number} {what}." for number, what in notes if number])
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[float], bool]]:
