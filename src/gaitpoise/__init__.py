@@ -8,6 +8,10 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from gaitpoise.alignment import align_silhouette as align_silhouette
     from gaitpoise.errors import GaitpoiseError as GaitpoiseError
+    from gaitpoise.evaluation.embeddings import EmbeddingEvaluationSettings as EmbeddingEvaluationSettings
+    from gaitpoise.evaluation.embeddings import evaluate_embeddings as evaluate_embeddings
+    from gaitpoise.evaluation.gait import GaitEvaluationSettings as GaitEvaluationSettings
+    from gaitpoise.evaluation.gait import evaluate_gait as evaluate_gait
     from gaitpoise.evaluation.masks import MaskEvaluationSettings as MaskEvaluationSettings
     from gaitpoise.evaluation.masks import evaluate_masks as evaluate_masks
     from gaitpoise.evaluation.pose import PoseEvaluationSettings as PoseEvaluationSettings
@@ -22,6 +26,8 @@ if TYPE_CHECKING:
     from gaitpoise.store.track import Track as Track
     from gaitpoise.training.fusion.settings import FusionSettings as FusionSettings
     from gaitpoise.training.fusion.workflow import train_fusion as train_fusion
+    from gaitpoise.training.gait_workflow import TrainGaitSettings as TrainGaitSettings
+    from gaitpoise.training.gait_workflow import train_gait as train_gait
     from gaitpoise.training.pose.prior import PriorSettings as PriorSettings
     from gaitpoise.training.pose.prior import train_prior as train_prior
     from gaitpoise.training.pose.settings import PoseSettings as PoseSettings
@@ -32,9 +38,11 @@ if TYPE_CHECKING:
 
 # Public name -> its module. Names load on first use, so that importing the package does not import torch.
 _HOMES = {
+    "EmbeddingEvaluationSettings": "evaluation.embeddings",
     "ExtractSettings": "extraction.settings",
     "Footage": "video.reader",
     "FusionSettings": "training.fusion.settings",
+    "GaitEvaluationSettings": "evaluation.gait",
     "GaitpoiseError": "errors",
     "MaskEvaluationSettings": "evaluation.masks",
     "Pose2SilTrainingSettings": "training.pose2sil",
@@ -44,7 +52,10 @@ _HOMES = {
     "Result": "store.results",
     "Summary": "extraction.summary",
     "Track": "store.track",
+    "TrainGaitSettings": "training.gait_workflow",
     "align_silhouette": "alignment",
+    "evaluate_embeddings": "evaluation.embeddings",
+    "evaluate_gait": "evaluation.gait",
     "evaluate_masks": "evaluation.masks",
     "evaluate_pose": "evaluation.pose",
     "export": "exporting.workflow",
@@ -52,6 +63,7 @@ _HOMES = {
     "load_results": "store.results",
     "load_tracks": "store.results",
     "train_fusion": "training.fusion.workflow",
+    "train_gait": "training.gait_workflow",
     "train_pose": "training.pose.workflow",
     "train_pose2sil": "training.pose2sil",
     "train_prior": "training.pose.prior",

@@ -1,11 +1,11 @@
 """`gaitpoise evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from gaitpoise.cli import options
+from gaitpoise.cli import options, train_gait
 
 if TYPE_CHECKING:
     from gaitpoise.evaluation.report import Report
@@ -23,6 +23,49 @@ def show(report: "Report", output: Path) -> None:
 @click.group()
 def evaluate() -> None:
     """Score recognition, masks or poses, and write a report."""
+
+
+distance = click.option("--distance", type=click.Choice(["euclidean", "cosine"]), help="[default: euclidean]")
+
+
+@evaluate.command(short_help="Score gait recognition on a data set, under occlusion.")
+@click.argument("dataset", type=options.EXISTING)
+@report_output
+@click.option("--checkpoint", type=options.EXISTING, help="GaitBase from OpenGait or train gait.  [default: shipped]")
+@click.option("--method", "methods", multiple=True, help="segmentation, pose or poise; repeatable.  [default: all]")
+@train_gait.data_options
+@click.option("--occlude-gallery/--clean-gallery", default=None, help="[default: occluded, except with hard]")
+@click.option("--retrain", metavar="FILE|PRESET", help="Train a GaitBase for each method, on the training subjects.")
+@click.option("--occlude-training", is_flag=True, default=None, help="Retrain on occluded walks too.")
+@distance
+@click.option("--seed", type=int, help="[default: 0]")
+@options.device
+@options.config
+def gait(dataset: Path, output: Path, methods: tuple[str, ...], config: str | None, **flags: Any) -> None:
+    """Score gait recognition on a DATASET: a CASIA-B folder, an OpenGait pickle tree or a CSV manifest.
+
+    By default, footage gets the clean row and the paper's duration and severity sweeps. Repeat a command to resume it.
+    """
+    from gaitpoise.evaluation.gait import GaitEvaluationSettings, evaluate_gait
+
+    data = train_gait.data_settings(flags)
+    del flags["device"]
+    settings = GaitEvaluationSettings.load(config, methods=methods or None, **data, **flags)
+    show(evaluate_gait(dataset, output, settings), output)
+
+
+@evaluate.command(short_help="Score any model's gait embeddings.")
+@click.argument("file", metavar="FILE.npz", type=options.EXISTING)
+@report_output
+@click.option("--protocol", metavar="NAME|FILE", help="casia-b, casia-b-mixed, open, grew, briar, or YAML.")
+@distance
+@click.option("--seed", type=int, help="[default: 0]")
+@options.config
+def embeddings(file: Path, output: Path, config: str | None, **flags: Any) -> None:
+    """Score the arrays `embeddings` and `labels`, with `types` and `views` (casia-b) or `is_probe` (open)."""
+    from gaitpoise.evaluation.embeddings import EmbeddingEvaluationSettings, evaluate_embeddings
+
+    show(evaluate_embeddings(file, output, EmbeddingEvaluationSettings.load(config, **flags)), output)
 
 
 @evaluate.command()

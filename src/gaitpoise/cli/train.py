@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from gaitpoise.cli import options, train_fusion, train_pose
+from gaitpoise.cli import options, train_fusion, train_gait, train_pose
 
 
 @click.group()
@@ -43,5 +43,6 @@ def source(
     click.echo(f"Saved the model in {output} after {outcome.steps} steps.")
 
 
+train.add_command(train_gait.gait)
 train.add_command(train_pose.pose)
 train.add_command(train_pose.prior)

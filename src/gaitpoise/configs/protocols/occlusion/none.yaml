@@ -1,0 +1,2 @@
+# Only the clean row.
+series: {}

@@ -1,0 +1,1 @@
+"""GaitBase, and the data sets of walking sequences that it is trained and tested on."""
