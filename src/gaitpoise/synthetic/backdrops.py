@@ -111,4 +111,4 @@ def painted_backdrop(rng: np.random.Generator, side: int) -> np.ndarray:
     grain = sum(
         draw(0, depth) * noise(rng, size, (2 * cells, cells)) for cells, depth in ((3, 0.18), (12, 0.08), (50, 0.08))
     )
-    return cv2.GaussianBlur(shade(picture, np.float32(1) + grain), (0, 0), draw(0.4, 1.2) ** 2 + 0.3)
+    return cv2.GaussianBlur(shade(picture, np.add(grain, 1)), (0, 0), draw(0.4, 1.2) ** 2 + 0.3)

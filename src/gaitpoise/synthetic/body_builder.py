@@ -49,7 +49,7 @@ def build_body_file(path: Path) -> None:
     rng = np.random.default_rng(0)
     female = np.arange(BODIES) % 2
     rows = []
-    for sex in female:
+    for sex in female.tolist():
         changes = {name: float(rng.normal(0, spread)) for name, spread in _VARIED.items()}
         vertices, heads = rig.relax(model(phenotype_kwargs=_phenotype(rng, sex), local_changes_kwargs=changes))
         heads = heads[rig.kept]

@@ -82,6 +82,8 @@ def _read_hierarchy(words: Iterator[str]) -> list[_Joint]:
             inside = joints[inside].parent
     if inside >= 0 or not joints:
         raise ValueError("its hierarchy is incomplete")
+    if not np.isfinite([joint.offset for joint in joints]).all():
+        raise ValueError("it has offsets that are not finite")
     return joints
 
 

@@ -52,7 +52,7 @@ class Figure:
         joints = _apply(transforms[_JOINT_BONES], self.body.joints)
         floor = vertices[self._bears_weight, 1].min()
         vertices[:, 1] = vertices[:, 1].clip(floor)  # which bends the toes
-        shift = np.asarray(position, np.float32) - np.float32([0, floor, 0])
+        shift = np.asarray(position, np.float32) - np.array([0, floor, 0], np.float32)
         return Mesh(vertices + shift, unit(normals), self._faces, self._texels, self._charts), joints + shift
 
     def _transforms(self, pose: np.ndarray) -> np.ndarray:

@@ -23,8 +23,8 @@ class Painter:
         self.layout, self.outfit, self.photo = layout, outfit, photo
         self.rng = np.random.default_rng([outfit.seed, 1])
         self.heights = {
-            chart: np.linspace(*span, 2 * CHART[0] + 1, dtype=np.float32)[1::2, None]
-            for chart, span in layout.spans.items()
+            chart: np.linspace(top, bottom, 2 * CHART[0] + 1, dtype=np.float32)[1::2, None]
+            for chart, (top, bottom) in layout.spans.items()
         }
         self.creases = folds(self.rng, 1) - 1
         skin = shade(flat(outfit.skin), 1 + 0.035 * noise(self.rng, CHART, (20, 10)))

@@ -45,6 +45,13 @@ _STANCES = {
 _REACHES = {(8, 45): 38, (45, 90): 32, (90, 130): 15, (130, 172): 15}
 """Odds of how far an athlete's upper arm is raised."""
 
+_LOOSENESS = {
+    **{"pelvis": (0.3,) * 3, "spine": (0.4,) * 3, "chest": (0.4,) * 3, "neck": (0.8, 0.4, 1.6), "head": (1, 0.5, 2)},
+    **{"clavicle": (0, 0, 0), "upper_arm": (1.3, 0.6, 1.5), "forearm": (1.3, 0, 2), "hand": (1, 1, 1)},
+    **{"thigh": (0.8, 0.4, 1), "shin": (0.6, 0, 0), "foot": (1, 1, 1)},
+}
+_JITTER = np.array([_LOOSENESS[bone.split("_", 1)[-1]] for bone in BONES])
+
 
 def to_pose(angles: np.ndarray) -> np.ndarray:
     forward, out, twist = np.moveaxis(angles * _SIGNS, -1, 0)
@@ -106,9 +113,4 @@ def athletic(rng: np.random.Generator) -> np.ndarray:
 
 def jitter(rng: np.random.Generator, pose: np.ndarray, degrees: float) -> np.ndarray:
     """Disturb every joint a little. Knees and elbows stay hinges."""
-    spread = {"pelvis": 0.3, "spine": 0.4, "chest": 0.4, "neck": (0.8, 0.4, 1.6), "head": (1, 0.5, 2), "clavicle": 0}
-    spread |= {"thigh": (0.8, 0.4, 1), "shin": (0.6, 0, 0), "upper_arm": (1.3, 0.6, 1.5), "forearm": (1.3, 0, 2)}
-    scales = np.empty((len(BONES), 3))
-    for index, bone in enumerate(BONES):
-        scales[index] = spread.get(bone.split("_", 1)[-1], 1)
-    return pose @ to_pose(rng.normal(0, degrees * scales))
+    return pose @ to_pose(rng.normal(0, degrees * _JITTER))

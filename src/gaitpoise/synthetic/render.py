@@ -148,7 +148,7 @@ def cast_shadow(picture: np.ndarray, mesh: Mesh, camera: Camera, light: Light, s
     darkness = np.zeros(size, np.float32)
     sunless, _ = nearest_faces(seen[faces, :2], np.ones(faces.shape, np.float32), size)
     darkness.ravel()[sunless] = 0.75 * light.sun.sum() / (light.sun + light.sky).sum()
-    x, y, _ = camera.project(mesh.vertices[mesh.vertices[:, 1] < 0.12] * np.float32([1, 0, 1])).T / 2
+    x, y, _ = camera.project(mesh.vertices[mesh.vertices[:, 1] < 0.12] * np.array([1, 0, 1], np.float32)).T / 2
     inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
     darkness[y[inside].astype(int), x[inside].astype(int)] = 0.7
     gain = cv2.resize(1 - cv2.GaussianBlur(darkness, (0, 0), softness_px / 2), None, fx=2, fy=2)

@@ -126,7 +126,7 @@ class Tailor:
         levels = np.linspace(top, bottom, int((top - bottom) / 0.05) + 3)
         cut = self._cut(part, levels.clip(self.layout.ankle + 0.04) if "leg" in part else levels, 12)
         cut.levels = levels
-        loose = np.maximum(cut.reach + 0.002 + 0.008 * slack, cut.circles(np.linspace(*radii, len(levels))))
+        loose = np.maximum(cut.reach + 0.002 + 0.008 * slack, cut.circles(np.linspace(radii[0], radii[1], len(levels))))
         reach = cut.reach + ((top - levels) / 0.08).clip(max=1)[:, None] * (loose - cut.reach)
         self._add(part, cut.rings(reach, self._folds(cut, 0.001 + 0.003 * slack)))
 

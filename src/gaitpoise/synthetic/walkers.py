@@ -1,17 +1,17 @@
 """A gait data set in CASIA-B's layout. An identity is a body, its hair and its way of walking."""
 
 import json
-import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from gaitpoise.alignment import align_silhouette
+from gaitpoise.exporting.trees import write_pickle
 from gaitpoise.files import write_image
 from gaitpoise.settings import Settings
 from gaitpoise.synthetic.body import sample_body
@@ -45,6 +45,12 @@ class WalkerSettings(Settings):
     varied_walks: int | None = Field(None, ge=1, le=99)
     """For training: this many single gait cycles, each with its own clothes and camera, in place of takes and views."""
     seed: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _check_split(self) -> Self:
+        if (self.test_subjects or 0) > self.subjects:
+            raise ValueError(f"test_subjects is {self.test_subjects}, but there are only {self.subjects} subjects")
+        return self
 
 
 @dataclass(frozen=True)
@@ -85,7 +91,9 @@ class _Walker:
             if take[:2] in self.settings.conditions:
                 rng = np.random.default_rng([*self.key, index])
                 meshes = self._walk(rng, self.outfits[take[:2]], self.gait.varied(rng, _TAKE_VARIATION), times)
-                yield from (_Sequence(take, _Shot(view, 3, distance), meshes) for view in self.settings.views)
+                yield from (
+                    _Sequence(take, _Shot(view, 3, distance), meshes) for view in sorted(set(self.settings.views))
+                )
 
     def varied(self, count: int) -> Iterator[_Sequence]:
         odds = {name: {"nm": 3, "bg": 1, "cl": 1}[name] for name in self.settings.conditions}
@@ -121,7 +129,7 @@ def render_walkers(output: Path, settings: WalkerSettings, workers: int | None =
     with fresh_folder(output) as folder:
         names = run_jobs(_write_subject, (settings, folder), range(1, settings.subjects + 1), workers, "Subjects")
         tested = settings.test_subjects if settings.test_subjects is not None else -(-len(names) * 50 // 124)
-        split = max(len(names) - tested, 0)
+        split = len(names) - tested
         partition = {"TRAIN_SET": names[:split], "TEST_SET": names[split:]}
         record = {"version": 1, "settings": settings.model_dump()}
         for root in (folder, folder / "silhouettes") if settings.format == "videos" else (folder,):
@@ -142,8 +150,7 @@ def _write_subject(shared: tuple[WalkerSettings, Path], number: int) -> str:
             masks = [draw(mesh, sequence.shot.camera(), None).mask() for mesh in sequence.meshes]
         if settings.format == "opengait":
             aligned = [mask for mask in map(align_silhouette, masks) if mask is not None]
-            leaf.mkdir(parents=True)
-            (leaf / f"{leaf.name}.pkl").write_bytes(pickle.dumps(np.array(aligned), protocol=4))
+            write_pickle(leaf / f"{leaf.name}.pkl", np.array(aligned))
         else:
             for frame, mask in enumerate(masks, 1):
                 write_image(leaf / f"{name}-{frame:03}.png", mask * np.uint8(255))

@@ -4,6 +4,7 @@ A hem is a place on the leg: 0 is the hip, 1 the knee and 2 the ankle. A sleeve 
 2 (wrist). Other lengths are in metres, and colours are RGB from 0 to 255.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +19,7 @@ _COLOURS = {
     **{"pink": (226, 150, 172)},
 }
 _BRIGHT = {"red": 6, "blue": 5, "green": 3, "yellow": 2.5, "orange": 2, "pink": 2, "any": 6}
-PALETTES = {
+PALETTES: dict[str, Mapping[str, float]] = {
     "top": {"black": 16, "charcoal": 6, "grey": 9, "white": 17, "navy": 9, "pale": 6, "khaki": 3, "wine": 3} | _BRIGHT,
     "outer": {"black": 30, "charcoal": 13, "grey": 8, "navy": 13, "khaki": 8, "brown": 7, "olive": 6, "white": 4}
     | {"denim": 3, "red": 4, "blue": 3, "any": 6},
