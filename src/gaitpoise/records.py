@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+GUESSED_BELOW = 0.5
+"""A body is mostly guessed if less than this share of it is in view."""
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -35,6 +38,10 @@ class Body:
     """The share of the whole body that is in view, whatever the method."""
     score: float
     """0..1, how sure the network is that a person is there."""
+
+    @property
+    def guessed(self) -> bool:
+        return self.visible_fraction < GUESSED_BELOW
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from gaitpoise.alignment import align_silhouette
 from gaitpoise.errors import GaitpoiseError
-from gaitpoise.records import Body, Row
+from gaitpoise.records import GUESSED_BELOW, Body, Row
 from gaitpoise.store.folder import FORMAT_VERSION, check_version
 
 FORMAT = "gaitpoise-track"
@@ -82,6 +82,11 @@ class Track:
         except (KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise GaitpoiseError(f"{path} is not a gaitpoise track, or is damaged: {error}") from None
 
+    @property
+    def guessed(self) -> np.ndarray:
+        """bool `[T]`: the rows in which most of the body is out of view."""
+        return self.visible_fraction < GUESSED_BELOW
+
     def __len__(self) -> int:
         return len(self.frame)
 
@@ -89,9 +94,8 @@ class Track:
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, index: int) -> Row:
-        (height, width), (left, top) = self.mask_size[index], self.mask_origin[index].tolist()
-        packed = np.frombuffer(zlib.decompress(self.masks[slice(*self.mask_bytes[index])].data), np.uint8)
-        masks = np.unpackbits(packed.reshape(2, height, (width + 7) // 8), axis=-1, count=width).view(bool)
+        left, top = self.mask_origin[index].tolist()
+        masks = unpack_masks(self.masks[slice(*self.mask_bytes[index])].tobytes(), tuple(self.mask_size[index]))
         fraction, score = float(self.visible_fraction[index]), float(self.score[index])
         body = Body(self.box[index], (left, top), masks[0], masks[1], self.joints[index], fraction, score)
         return Row(self.track_id, int(self.frame[index]), float(self.time_s[index]), body, bool(self.observed[index]))
@@ -107,6 +111,16 @@ class Track:
         start = np.minimum(body.origin, 0)
         end = np.maximum(np.add(body.origin, body.silhouette.shape[::-1]), self.frame_size[index][::-1])
         return align_silhouette(place(body.silhouette, tuple(body.origin - start), tuple(end - start)[::-1]))
+
+
+def pack_masks(body: Body) -> bytes:
+    return zlib.compress(np.packbits(np.stack([body.silhouette, body.visible]), axis=-1).tobytes(), 3)
+
+
+def unpack_masks(packed: bytes, size: tuple[int, ...]) -> np.ndarray:
+    """bool `[2, *size]`: the silhouette and its visible part."""
+    bits = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(2, size[0], (size[1] + 7) // 8)
+    return np.unpackbits(bits, axis=-1, count=size[1]).view(bool)
 
 
 def place(mask: np.ndarray, origin: tuple[int, ...], size: tuple[int, ...]) -> np.ndarray:
@@ -130,7 +144,7 @@ class TrackWriter:
 
     def append(self, row: Row, frame_size: tuple[int, ...]) -> None:
         body = row.body
-        packed = zlib.compress(np.packbits(np.stack([body.silhouette, body.visible]), axis=-1).tobytes(), 3)
+        packed = pack_masks(body)
         span = (self._written, self._written + len(packed))
         measures = (body.box, body.joints, body.visible_fraction, body.score, row.observed)
         values = (row.frame, row.time_s, frame_size, *measures, body.origin, body.silhouette.shape, span)
