@@ -20,15 +20,20 @@ _LIMB_ENDS = {"hand": ("wrist", "hand"), "foot": ("ankle", "foot")}
 _HELPER = re.compile("twist|roll")
 
 
-def read_pose_bank(paths: Sequence[Path]) -> np.ndarray:
-    """Up to `BANK_SIZE` poses, each as unlike the others as can be, from BVH files and folders of them."""
+def find_bvh(paths: Sequence[Path]) -> list[Path]:
+    """The BVH files that are named, or lie in the named folders."""
     files: list[Path] = []
     for path in paths:
         found = [file for file in path.rglob("[!.]*") if file.suffix.lower() == ".bvh"] if path.is_dir() else [path]
         if not found:
             raise GaitpoiseError(f"{path} holds no .bvh files.")
         files += sorted(found, key=natural_key)
-    poses = np.concatenate([retarget(read_bvh(file), str(file)) for file in files])
+    return files
+
+
+def read_pose_bank(paths: Sequence[Path]) -> np.ndarray:
+    """Up to `BANK_SIZE` poses, each as unlike the others as can be, from BVH files and folders of them."""
+    poses = np.concatenate([retarget(read_bvh(file), str(file)) for file in find_bvh(paths)])
     directions = orientations(poses)[..., 1].reshape(len(poses), -1).astype(np.float32)
     lengths, distances, chosen = (directions**2).sum(1), np.full(len(poses), np.inf), [0]
     while len(chosen) < min(BANK_SIZE, (len(poses) + 1) // 2):
