@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,3 +145,10 @@ def test_bad_files_are_explained(cli, tmp_path, change, fault):
     arrays = {"embeddings": np.eye(2), "labels": ["a", "a"], "is_probe": [True, False]}
     np.savez(tmp_path / "e.npz", **arrays | change)
     assert fault in cli("evaluate", "embeddings", tmp_path / "e.npz", "-o", tmp_path / "r", status=1)
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs/evaluating.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out == "rank-1 100.0\n"

@@ -56,7 +56,7 @@ def _read(path: Path) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
             names = list(stored)
-            arrays = {
+            arrays: dict[str, np.ndarray] = {
                 name: stored[name] for name in ("embeddings", "labels", "types", "views", "is_probe") if name in names
             }
     except (zipfile.BadZipFile, zlib.error, EOFError):

@@ -31,7 +31,7 @@ from gaitpoise.video.limits import UnreadableInput
 class GaitEvaluationSettings(SweepSettings):
     """By default footage gets the paper's two sweeps, with `occlusion: paper`."""
 
-    methods: tuple[MethodName, ...] = Field(tuple(METHODS), min_length=1)
+    methods: tuple[MethodName, ...] = Field(default=tuple(METHODS), min_length=1)
     checkpoint: Path | None = None
     """An OpenGait checkpoint, or a folder from `train gait`. By default the shipped weights."""
     retrain: str | None = None

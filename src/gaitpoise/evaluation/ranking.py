@@ -127,7 +127,7 @@ def rank(matching: Matching, embeddings: np.ndarray, distance: Distance) -> Rank
                 impostors[name].add(others)
         row[barred] = np.inf
         best = np.argpartition(row, min(NEAREST, len(row)) - 1)[:NEAREST]
-        best = sorted(best[np.isfinite(row[best])], key=lambda column: (row[column], same[column]))
+        best = best[np.lexsort((same[best], row[best]))][: np.isfinite(row[best]).sum()]
         nearest[index, : len(best)], nearest_distances[index, : len(best)] = matching.gallery[best], row[best]
     thresholds = {
         (name, rate): float(lowest.values()[int(lowest.seen * rate)])

@@ -90,7 +90,9 @@ class Results:
 
     def _matches(self, method: str, occlusion: Occlusion) -> Iterator[Line]:
         walks = self.matching.walks
-        for index, nearest, distances in zip(self.matching.probes, *self.nearest[method, occlusion], strict=True):
+        for index, nearest, distances in zip(
+            self.matching.probes.tolist(), *self.nearest[method, occlusion], strict=True
+        ):
             probe = walks[index]
             line = {**labels(method, occlusion, probe.condition), "probe": probe.name, "subject": probe.subject}
             for place, (match, distance) in enumerate(zip(nearest[nearest >= 0], distances, strict=False), 1):

@@ -24,7 +24,8 @@ def open_dataset(
         raise GaitpoiseError("A manifest states its own split, in the role column. Leave --partition out.")
     else:
         dataset = read_manifest(path, chosen or Protocol.load("open"))
-    trained, tested = ({walk.subject for walk in dataset.having(*roles)} for roles in (["train"], ["gallery", "probe"]))
+    trained = {walk.subject for walk in dataset.having("train")}
+    tested = {walk.subject for walk in dataset.having("gallery", "probe")}
     if both := sorted(trained & tested):
         raise GaitpoiseError(f"{path} has subjects in both training and test: {some_of(both)}.")
     planned = (dataset.protocol.train_subjects, dataset.protocol.test_subjects)

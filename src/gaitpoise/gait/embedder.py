@@ -54,6 +54,6 @@ class Embedder:
             batch = slice(start, start + self._batch_size)
             for group, maps in zip(groups[batch], self._run(np.ascontiguousarray(frames[batch]))[0], strict=True):
                 pooled[group] = np.maximum(maps, pooled.get(group, maps))
-        walks = [np.max([pooled[group] for group in np.flatnonzero(pattern)], 0) for pattern in patterns]
+        walks = [np.max([pooled[group] for group in np.flatnonzero(pattern).tolist()], 0) for pattern in patterns]
         with torch.inference_mode():
             return self._network.embed(torch.from_numpy(np.stack(walks)).float()).numpy()

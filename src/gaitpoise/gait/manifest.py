@@ -95,9 +95,9 @@ def _walk(manifest: Path, where: str, cells: dict[str, str]) -> Walk:
     if empty := [column for column in _REQUIRED if not cells[column]]:
         raise GaitpoiseError(f"{where} has no {' or '.join(empty)}.")
     if (role := cells["role"].casefold()) not in get_args(Role):
-        raise GaitpoiseError(f"{where}: the role '{cells['role']}' is not gallery, probe or train.")
+        raise GaitpoiseError(f"{where}: the role {cells['role']!r} is not gallery, probe or train.")
     if not (track := re.fullmatch(r"(?:(\d+)(?:[.,]0*)?)?", cells["track"])):
-        raise GaitpoiseError(f"{where}: the track '{cells['track']}' is not a whole number.")
+        raise GaitpoiseError(f"{where}: the track {cells['track']!r} is not a whole number.")
     path = existing("video")
     return Walk(
         name=cells["video"].replace("\\", "/") + (f" (track {int(track[1])})" if track[1] else ""),

@@ -217,8 +217,8 @@ class Sweep:
                     writer.finish(rows[0][0].track_id, walk.name, engine.settings.method)
             with atomic(notes_file) as partial:
                 partial.write_text(notes.model_dump_json(), encoding="utf-8")
-        track = Track.load(track_file) if track_file.is_file() else None
-        return Pass(track, Notes.model_validate_json(notes_file.read_bytes()))
+        subject = Track.load(track_file) if track_file.is_file() else None
+        return Pass(subject, Notes.model_validate_json(notes_file.read_bytes()))
 
     def _find_subject(self, walk: Walk, engine: "Engine", scratch: Path) -> tuple[Sequence[tuple[Track, int]], Notes]:
         footage = Footage(walk.path, self.settings.extract.fps)

@@ -50,7 +50,7 @@ class GaitTrainingSettings(Settings):
     preset_folder = "gait"
 
     network: GaitNetworkSettings = GaitNetworkSettings()
-    walks_per_subject: int = Field(16, ge=2)
+    walks_per_subject: int = Field(default=16, ge=2)
     """In a batch."""
     frames_per_walk: PositiveInt = 30
     """Drawn at random, in no order."""
