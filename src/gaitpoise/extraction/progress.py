@@ -18,14 +18,15 @@ def with_progress(frames: Iterable[Item], title: str, total: int | None, show: b
     bar = progress_bar(TextColumn("{task.fields[rate]}"), show=show and console.is_terminal)
     bar.live.transient = True
     task_id = bar.add_task(title, total=total, rate="")
-    started, logged_s = perf_counter(), 0.0
+    started = logged_s = 0.0
     if not bar.disable:
         bar.start()
     try:
         for done, frame in enumerate(frames, 1):
+            started = started or perf_counter()  # The wait for the first frame is mostly that for the models.
             yield frame
             elapsed_s = perf_counter() - started
-            rate = f"{done / elapsed_s:.1f} frames/s"  # The mean, since frames come in bursts.
+            rate = f"{done / elapsed_s:.1f} frames/s" if elapsed_s > 1 else ""  # A mean, as frames come in bursts.
             bar.update(task_id, completed=done, rate=rate)
             if show and bar.disable and elapsed_s > logged_s + LOG_INTERVAL_S:
                 logged_s, left_s = elapsed_s, max((total or 0) - done, 0) * elapsed_s / done
