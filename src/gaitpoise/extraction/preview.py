@@ -61,7 +61,9 @@ def _overlays(result: Result, frames: Iterable[Frame], folder: Path) -> Iterator
 def _overlay(frame: Frame, rows: list[Row]) -> np.ndarray:
     image = frame.image.copy()
     for row in sorted(rows, key=lambda row: row.body.box[3]):
-        _tint(image, row)
+        _tint(image, row.body.visible, row.body.origin, _colour(row), 0.45)
+    for row in rows:  # Last, so that what is filled in behind another person shows.
+        _tint(image, row.body.silhouette & ~row.body.visible, row.body.origin, FILLED, 0.7)
     zoom = float(np.clip(max(image.shape), *_VIDEO_SIDES)) / max(image.shape)
     image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
     for row in rows:
@@ -72,13 +74,11 @@ def _overlay(frame: Frame, rows: list[Row]) -> np.ndarray:
     return image
 
 
-def _tint(image: np.ndarray, row: Row) -> None:
-    body, (left, top) = row.body, np.maximum(row.body.origin, 0)
-    right, bottom = np.maximum(np.add(body.origin, body.silhouette.shape[::-1]), 0)
+def _tint(image: np.ndarray, mask: np.ndarray, origin: tuple[int, int], colour: tuple[int, ...], share: float) -> None:
+    (left, top), (right, bottom) = np.maximum(origin, 0), np.maximum(np.add(origin, mask.shape[::-1]), 0)
     patch = image[top:bottom, left:right]
-    for mask, colour, share in ((body.visible, _colour(row), 0.45), (body.silhouette & ~body.visible, FILLED, 0.7)):
-        inside = place(mask, tuple(np.minimum(body.origin, 0)), patch.shape[:2])
-        patch[inside] = (1 - share) * patch[inside] + share * np.array(colour)
+    inside = place(mask, tuple(np.minimum(origin, 0)), patch.shape[:2])
+    patch[inside] = (1 - share) * patch[inside] + share * np.array(colour)
 
 
 def _tile(image: np.ndarray, row: Row) -> np.ndarray:
