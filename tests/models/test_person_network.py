@@ -40,3 +40,11 @@ def test_a_foreign_model_is_named(tmp_path, change, message):
     (tmp_path / "config.json").write_text(json.dumps(config | change))
     with pytest.raises(GaitpoiseError, match=message):
         load_network(tmp_path)
+
+
+def test_training_on_a_cpu_computes_what_inference_does():
+    network = load_network()
+    inputs = torch.rand(2, 3, *network.settings.size) * 255, torch.tensor([[30.0, 20, 100, 170]] * 2)
+    with torch.no_grad():
+        inferred = network(*inputs)
+    torch.testing.assert_close(network(*inputs), inferred, atol=2e-3, rtol=2e-3)

@@ -3,6 +3,7 @@
 import logging
 
 import timm
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,6 +20,19 @@ def normalise(images: Tensor) -> Tensor:
 def convolution(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
     layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
     return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class _Depthwise(nn.Conv2d):
+    """A strided or wide depthwise convolution. On a CPU, its plain bfloat16 gradient is ten times slower than this."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (input.is_cpu and torch.is_grad_enabled()):
+            return super().forward(input)
+        if self.kernel_size == (3, 3):
+            dense = functional.conv2d(input, self.weight, self.bias, 1, self.padding, self.dilation, self.groups)
+            return functional.avg_pool2d(dense, 1, self.stride)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float()).to(input.dtype)
 
 
 class TransformerPyramid(nn.Module):
@@ -50,4 +64,7 @@ def create_encoder(name: str, size: tuple[int, int], pretrained: bool) -> tuple[
     encoder = timm.create_model(name, pretrained=pretrained, features_only=True)
     if encoder.feature_info.reduction() != [2, 4, 8, 16, 32]:
         raise GaitpoiseError(f"'{name}' has features at strides {encoder.feature_info.reduction()}, not 2 to 32.")
+    for layer in encoder.modules():
+        if type(layer) is nn.Conv2d and layer.groups > 1 and (layer.kernel_size, layer.stride) != ((3, 3), (1, 1)):
+            layer.__class__ = _Depthwise
     return encoder, encoder.feature_info.channels()

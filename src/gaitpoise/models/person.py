@@ -40,7 +40,10 @@ class Attention(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         query, key, value = self.query_key_value(tokens).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value)
+        if query.is_cpu and query.requires_grad:  # There the fused kernel's gradient is five times slower.
+            attended = (query @ key.transpose(2, 3) / query.shape[3] ** 0.5).softmax(3) @ value
+        else:
+            attended = functional.scaled_dot_product_attention(query, key, value)
         tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
         return tokens + self.mix(tokens)
 
