@@ -39,8 +39,8 @@ class EngineStats:
     counts: Counter[str] = field(default_factory=Counter)
     """`frames`, `tracks`, `rows`, and `filled_rows` in which the person was not seen. Without given boxes, also:
 
-    `keyframes` that the detector saw, its confident `detections`, and the `candidates` among those: the ones that
-    the network took for a person whom no track followed yet.
+    `keyframes` that the detector saw, its confident `detections`, those `too_small` to start a track, and the
+    `candidates`: detections that the network took for a person whom no track followed yet.
     """
     seconds: dict[str, float] = field(default_factory=dict)
     """By stage. Detection overlaps the others, and the first video's stages include loading their models."""

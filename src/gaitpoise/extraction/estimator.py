@@ -21,6 +21,9 @@ from gaitpoise.tracking.sighting import INSIDE, Sighting
 if TYPE_CHECKING:
     from torch import nn
 
+BEYOND = 0.05
+"""A body that reaches the edge of its crop is taken to go on for at least this share of the crop's height."""
+
 SPECK = 0.02
 """A separate piece of a mask is dropped if it is below this share of the largest. A foot is larger."""
 
@@ -73,13 +76,26 @@ class Estimator:
             for i, window in enumerate(windows):
                 visible, whole = _clean(*masks[i])
                 colours = Appearance.of(crops[i], visible >= INSIDE, whole >= INSIDE)
-                sightings.append(Sighting(window, visible, whole, joints[i], extents[i], float(presence[i]), colours))
+                box = _body_box(whole, extents[i], window)
+                sightings.append(Sighting(window, visible, whole, joints[i], box, float(presence[i]), colours))
         return sightings
 
 
 def _overflows(sighting: Sighting) -> bool:
     box, window = sighting.box, sighting.window
     return sighting.presence >= 0.5 and bool((box[:2] < window[:2]).any() or (box[2:] > window[2:]).any())
+
+
+def _body_box(whole: np.ndarray, regressed: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """The mask's box, which is the more exact. The regressed one says how far a body goes on beyond the crop."""
+    height, width = whole.shape
+    tight = mask_box(whole >= INSIDE)
+    if not tight.any():
+        return regressed
+    outwards = np.array([-1, -1, 1, 1], np.float32)
+    cut_off = tight == (0, 0, width, height)
+    box = to_frame((tight + cut_off * outwards * BEYOND * height).reshape(2, 2), window, (height, width)).ravel()
+    return np.where(cut_off & (regressed * outwards > box * outwards), regressed, box).astype(np.float32)
 
 
 def _clean(visible: np.ndarray, whole: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

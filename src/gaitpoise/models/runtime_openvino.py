@@ -16,18 +16,26 @@ import openvino
 
 CORE = openvino.Core()
 
+KEPT = 10
+"""How many other conversions stay in the cache when one is added: those used last."""
+
 
 def converted(recipe: Recipe) -> openvino.Model:
     """The network as an OpenVINO graph, from the cache if it is there."""
     path = cache_folder() / "openvino" / f"{recipe.key}-{openvino.__version__.split('-')[0]}" / "model.xml"
     with suppress(RuntimeError):  # Absent or damaged.
-        return CORE.read_model(path)
+        model = CORE.read_model(path)
+        with suppress(OSError):
+            os.utime(path.parent)
+        return model
     model = _convert(recipe)
     shutil.rmtree(path.parent, ignore_errors=True)
     # A cache that is read-only, full, or filled by another process meanwhile only costs time.
     with suppress(OSError, RuntimeError), atomic(path.parent) as folder:
         folder.mkdir()
         openvino.save_model(model, folder / path.name, compress_to_fp16=False)
+        for stale in sorted(path.parents[1].glob("[!.]*"), key=os.path.getmtime)[:-KEPT]:
+            shutil.rmtree(stale)
     return model
 
 

@@ -10,3 +10,5 @@ class TrackingSettings(Settings):
     """How often the detector runs; 0 means on every frame. Longer is faster, and misses people who are seen briefly."""
     max_gap_s: NonNegativeFloat = 2.0
     """How long a person may be hidden, or missed by the detector, and keep their track. Longer mixes more people up."""
+    min_height_px: NonNegativeFloat = 40
+    """Shorter detections start no track. Their limbs are a pixel or two wide, too little for a gait silhouette."""

@@ -23,7 +23,7 @@ class End:
     """One end of a track, from which it can be continued. `steps` run inwards from that end."""
 
     def __init__(self, steps: list[Step]) -> None:
-        self.time_s, self.box = steps[0].time_s, steps[0].sighting.box
+        self.time_s = steps[0].time_s
         times = np.array([step.time_s for step in steps]) - self.time_s
         boxes = np.array([step.sighting.box for step in steps])
         # The box of a half-hidden person is partly a guess.
@@ -31,7 +31,10 @@ class End:
         weights /= weights.sum()
         centres, spread = (boxes[:, :2] + boxes[:, 2:]) / 2, times - weights @ times
         self.velocity = (weights * spread) @ centres / (weights @ spread**2 + 1e-4)
-        self.height = float(weights @ (boxes[:, 3] - boxes[:, 1]))
+        # Widths swing with each stride, and one bad mask must not shrink the next crop.
+        weights *= np.exp(-3 * np.abs(times) / MEMORY_S)
+        sides = weights @ (boxes[:, 2:] - boxes[:, :2]) / weights.sum()
+        self.box, self.height = np.r_[centres[0] - sides / 2, centres[0] + sides / 2], float(sides[1])
         self.appearance = Appearance.pooled([step.sighting.appearance for step in steps])
 
     def predict(self, time_s: float) -> np.ndarray:

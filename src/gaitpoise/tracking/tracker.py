@@ -94,6 +94,9 @@ class Tracker:
         owners = {index: recent[owner] for index, owner in matches.items() if recent[owner].seen(frame)}
         # A weak detection is worth a look only where a lost person is expected.
         unexplained = [i for i, sure in enumerate(detections.confident) if i not in owners and (sure or i in matches)]
+        small = detections.boxes[:, 3] - detections.boxes[:, 1] < self._settings.min_height_px
+        self._counts.update(too_small=int((small & detections.confident).sum()))
+        unexplained = [index for index in unexplained if index in matches or not small[index]]
         sightings = self._look([frame.image] * len(unexplained), list(detections.boxes[unexplained]))
         born = []
         for index, sighting in zip(unexplained, sightings, strict=True):
