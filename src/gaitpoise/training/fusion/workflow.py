@@ -1,6 +1,5 @@
 """`gaitpoise train fusion`: from footage to a model, by way of tracking, OR-POSE and the teachers' labels."""
 
-import copy
 import shutil
 import time
 from collections.abc import Sequence
@@ -34,14 +33,15 @@ from gaitpoise.training.fusion.stages import labelled_crops, pose_teacher, stage
 from gaitpoise.training.fusion.task import FusionTask
 from gaitpoise.training.labelled import LabelledSets, load_occluders
 from gaitpoise.training.loop import describe, fit
+from gaitpoise.training.pose.frozen import Frozen
 from gaitpoise.training.sampling import Pool
 from gaitpoise.training.validation import Validation
 
 PICTURE = "before-and-after.jpg"
 _SEARCH_SHARE, _POSE_SHARE, _LABELS_SHARE = 0.2, 0.08, 0.3
 """The most of a time budget that each stage may take. The fusion model gets all that is left."""
-_RESERVE_S = 12
-"""For starting up, the last check and saving."""
+_RESERVE_S = 9
+"""For starting up and saving."""
 
 
 @dataclass(frozen=True)
@@ -100,12 +100,15 @@ def fuse(
     """The last stage: train on `crops` that the teachers have labelled, and return the better of start and result."""
     started, device = time.monotonic(), choose_device(settings.loop.device)
     network, start_hash = _starting_network(settings)
-    start, size = copy.deepcopy(network.to(device)).eval(), network.settings.size
+    size = network.settings.size
+    start = Frozen(network, size, device)
     pool, (rows, held_out) = Pool([crops], device), hold_out(crops, settings.held_out)
     occluders = labelled.occluders if labelled else load_occluders(settings.occluders, settings.backgrounds, pool)
     check = Validation(pool, held_out, size, occluders) if len(held_out) else None
+    checking = time.monotonic()
     if before := check(start) if check else {}:
         console.print(f"Before: {describe(before)}")
+    spent_s += 1.5 * (time.monotonic() - checking)  # The last check comes after the schedule's end.
 
     task = FusionTask(
         pool, rows, occluders, labelled, load_pose2sil(settings.pose2sil).to(device), size, check, settings
@@ -118,7 +121,9 @@ def fuse(
     kept = not check or is_better(trained.scores, before)
     if check:
         write_before_and_after(output / PICTURE, check, start, network)
-    return network if kept else start, FusionOutcome(trained.steps, before, trained.scores, kept)
+    if not kept:
+        network.load_state_dict(start.network.state_dict())
+    return network, FusionOutcome(trained.steps, before, trained.scores, kept)
 
 
 def _starting_network(settings: FusionSettings) -> tuple[Network, str | None]:
