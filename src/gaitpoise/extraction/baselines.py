@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,7 +11,11 @@ import torch
 from gaitpoise.extraction.estimator import render, resample
 from gaitpoise.extraction.settings import Method
 from gaitpoise.geometry import crop_windows, cut, to_crop
+from gaitpoise.joints import NAMES
+from gaitpoise.models import pose2sil
+from gaitpoise.models.folder import SHIPPED_POSE2SIL, model_hash
 from gaitpoise.models.pose2sil import canvas_windows, load_pose2sil
+from gaitpoise.models.runtime import Recipe, digest, load_runner
 from gaitpoise.models.runtime_person import soft_masks
 from gaitpoise.records import Body
 from gaitpoise.segmenters.factory import load_segmenter
@@ -21,19 +26,32 @@ _SEGMENTER_SIZE = (384, 384)
 _SEGMENTER_MARGIN = 1.28
 
 
+class _PoseGraph(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.network = load_pose2sil()
+        self.eval()
+
+    def forward(self, points: torch.Tensor) -> tuple[torch.Tensor]:
+        return (soft_masks(self.network(points)),)
+
+
 class PoseSilhouettes:
     """Gives bodies the silhouettes that the shipped Pose2Sil draws on their joints."""
 
     def __init__(self, device: str) -> None:
-        self._device, self._pose2sil = device, load_pose2sil().to(device)
+        key = f"pose2sil-{model_hash(SHIPPED_POSE2SIL, 'pose2sil')[:16]}-{digest([Path(pose2sil.__file__)])[:8]}"
+        example = np.zeros((2, len(NAMES), 2), np.float32)
+        self._run = load_runner(Recipe(_PoseGraph, (example,), ((-1, *example.shape[1:]),), key), device)
 
     def __call__(self, bodies: Sequence[Body], frame_size: tuple[int, ...]) -> list[Body]:
         if not bodies:
             return []
-        points = torch.from_numpy(np.stack([body.joints for body in bodies])).float()
-        canvases = soft_masks(self._pose2sil(points.to(self._device))).cpu().numpy()
+        points = np.stack([body.joints[:, :2] for body in bodies]).astype(np.float32)
+        windows = canvas_windows(torch.from_numpy(points)).numpy()
+        (canvases,) = self._run(to_crop(points, windows, (2, 2)) - 1)  # Half precision could not hold frame pixels.
         posed = []
-        for body, canvas, window in zip(bodies, canvases, canvas_windows(points).numpy(), strict=True):
+        for body, canvas, window in zip(bodies, canvases, windows, strict=True):
             origin, (silhouette,) = resample([canvas], window, frame_size)
             visible = place(body.visible, (body.origin[0] - origin[0], body.origin[1] - origin[1]), silhouette.shape)
             posed.append(replace(body, origin=origin, silhouette=silhouette, visible=visible & silhouette))

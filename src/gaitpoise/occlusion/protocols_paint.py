@@ -30,12 +30,12 @@ def on_joint(
     window = crop_windows(box, (SEVERITY_CROP, SEVERITY_CROP))
     extent = (window[2:] - window[:2]) * 2 * severity / SEVERITY_CROP
     if sprites is not None:
-        return _paint(image, centre, extent, lambda place, _: layers.objects(sprites, place, rng))
+        return paint(image, centre, extent, lambda place, _: layers.objects(sprites, place, rng))
 
     def noise(place: Placement, _: tuple[slice, slice]) -> Tensor:
         return layers.patches(torch.from_numpy(255 * rng.random((1, 3, *place.size), np.float32)), place)
 
-    return _paint(image, centre, extent, noise)
+    return paint(image, centre, extent, noise)
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,11 @@ class LargeOccluder:
         surface = partial(self._surface, (rows, columns))
         if self._kind == "legs":  # A wall across the scene that hides the lower 35 to 45%.
             edge = top + height * (0.55 + 0.1 * self._draws[0])
-            return _paint(image, (columns / 2, edge + rows), (columns, 2 * rows), surface)
+            return paint(image, (columns / 2, edge + rows), (columns, 2 * rows), surface)
         if self._kind == "pole":  # It stands still, where the person is halfway through the run.
             middle = len(self._x) // 2
             width = self._height[middle] * (0.15 + 0.1 * self._draws[0])
-            return _paint(image, (self._x[middle], rows / 2), (width, rows), surface)
+            return paint(image, (self._x[middle], rows / 2), (width, rows), surface)
         if self._passer is None:  # An object that keeps to one place on the body.
             across, down, side = height * np.array([-0.08, 0.3, 0.5] + self._draws * [0.16, 0.45, 0.1])
             return self._cut_out(image, self._object, (x + across, top + down), (side, side))
@@ -84,7 +84,7 @@ class LargeOccluder:
     def _cut_out(
         self, image: np.ndarray, sprite: Tensor, centre: tuple[float, ...], extent: tuple[float, ...]
     ) -> Painted:
-        return _paint(image, centre, extent, lambda place, _: layers.objects(sprite, place, self._rng))
+        return paint(image, centre, extent, lambda place, _: layers.objects(sprite, place, self._rng))
 
     def _surface(self, size: tuple[int, ...], place: Placement, region: tuple[slice, slice]) -> Tensor:
         if size not in self._textures:
@@ -92,7 +92,7 @@ class LargeOccluder:
         return layers.patches(self._textures[size][:, :, *region], place)
 
 
-def _paint(
+def paint(
     image: np.ndarray,
     centre: np.ndarray | tuple[float, ...],
     extent: np.ndarray | tuple[float, ...],
