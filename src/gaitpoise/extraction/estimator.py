@@ -74,7 +74,7 @@ class Estimator:
             joints[..., :2] = to_frame(joints[..., :2], windows, self.size)
             extents = np.sort(to_frame(extents.reshape(-1, 2, 2), windows, self.size), 1).reshape(-1, 4)
             for i, window in enumerate(windows):
-                visible, whole = _clean(*masks[i])
+                visible, whole = _clean(masks[i], prompts[i])
                 colours = Appearance.of(crops[i], visible >= INSIDE, whole >= INSIDE)
                 box = _body_box(whole, extents[i], window)
                 sightings.append(Sighting(window, visible, whole, joints[i], box, float(presence[i]), colours))
@@ -98,14 +98,18 @@ def _body_box(whole: np.ndarray, regressed: np.ndarray, window: np.ndarray) -> n
     return np.where(cut_off & (regressed * outwards > box * outwards), regressed, box).astype(np.float32)
 
 
-def _clean(visible: np.ndarray, whole: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Make the whole body include what is visible, and drop specks from both."""
-    visible, whole = visible.copy(), np.maximum(visible, whole)
+def _clean(masks: np.ndarray, prompt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The visible and the whole mask, which includes it, without specks or loose pieces of somebody alongside."""
+    visible, whole = masks[0].copy(), masks.max(0)
     count, labels = cv2.connectedComponents((whole >= INSIDE).view(np.uint8))
     if count > 2:
-        areas = np.bincount(labels.ravel())[1:]
-        specks = np.r_[False, areas < SPECK * areas.max()][labels]
-        visible[specks] = whole[specks] = 0
+        slack = 0.1 * (prompt[3] - prompt[1])
+        left, right = np.clip([prompt[0] - slack, prompt[2] + slack], 0, None).astype(int)
+        areas, within = (np.bincount(part.ravel(), minlength=count)[1:] for part in (labels, labels[:, left:right]))
+        kept = (areas >= SPECK * areas.max()) & (within >= areas / 2)
+        kept[within.argmax()] = True
+        stray = np.r_[False, ~kept][labels]
+        visible[stray] = whole[stray] = 0
     return visible, whole
 
 

@@ -33,19 +33,17 @@ class Sighting:
     def visible_fraction(self) -> float:
         return int(np.count_nonzero(self.visible >= INSIDE)) / max(int(np.count_nonzero(self.whole >= INSIDE)), 1)
 
-    def shared_pixels(self, other: Self) -> float:
-        """The share of the smaller visible mask that the other one claims too. Two people share none."""
+    def overlap(self, other: Self) -> float:
+        """The IoU of the two visible masks. Unlike their boxes, two people share none of them."""
         if (np.minimum(self.box[2:], other.box[2:]) <= np.maximum(self.box[:2], other.box[:2])).any():
             return 0.0
-        small, large = sorted((self, other), key=lambda sighting: sighting._visible_area)
-        own = small.visible[::2, ::2] >= INSIDE
-        part = to_crop(small.window.reshape(2, 2), large.window, large.visible.shape).ravel()
-        both = own & (cut(large.visible, part, own.shape, padding=0) >= INSIDE)
-        return int(np.count_nonzero(both)) / max(int(np.count_nonzero(own)), 1)
+        own = self.visible[::2, ::2] >= INSIDE
+        part = to_crop(self.window.reshape(2, 2), other.window, other.visible.shape).ravel()
+        both = self._area(own & (cut(other.visible, part, own.shape, padding=0) >= INSIDE))
+        return both / max(self._area(own) + other._area(other.visible >= INSIDE) - both, 1)
 
-    @cached_property
-    def _visible_area(self) -> float:
-        return float(np.count_nonzero(self.visible >= INSIDE) * np.prod(self.window[2:] - self.window[:2]))
+    def _area(self, mask: np.ndarray) -> float:
+        return float(np.count_nonzero(mask) / mask.size * np.prod(self.window[2:] - self.window[:2]))
 
     def hidden_at(self, box: np.ndarray) -> Self:
         """This body moved to `box`, with nothing of it in view."""

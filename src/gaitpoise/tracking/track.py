@@ -85,6 +85,9 @@ class Track:
         self.hits += later.hits
         self.detected_s = later.detected_s
 
+    def keep_until(self, time_s: float) -> None:
+        self.steps = [step for step in self.steps if step.time_s <= time_s]
+
     def forget_before(self, frame: Frame) -> None:
         """Drop the steps that neither later rows nor `tail` need."""
         last = max(self.index(frame) - 1, 0)

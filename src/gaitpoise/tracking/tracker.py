@@ -14,7 +14,7 @@ from supervision import box_iou
 
 from gaitpoise.detection.base import Detections
 from gaitpoise.records import Frame
-from gaitpoise.tracking.association import MAX_COLOUR_DISTANCE, clear_links, link_cost, match
+from gaitpoise.tracking.association import MAX_COLOUR_DISTANCE, MIN_OVERLAP, clear_links, link_cost, match
 from gaitpoise.tracking.keyframes import weight
 from gaitpoise.tracking.settings import TrackingSettings
 from gaitpoise.tracking.sighting import Entry, Sighting
@@ -31,8 +31,8 @@ MIN_PRESENCE, MIN_VISIBLE_FRACTION = 0.5, 0.15
 MIN_STEP_OVERLAP = 0.3
 """The IoU that a carried box must have with its prediction."""
 
-MAX_SHARED_PIXELS = 0.6
-"""Two sightings that share more of their visible pixels are of one person."""
+MAX_MASK_OVERLAP = 0.4
+"""Two sightings whose visible masks have a higher IoU are of one person."""
 
 
 class Tracker:
@@ -81,40 +81,43 @@ class Tracker:
 
     def _owner(self, sighting: Sighting, frame: Frame) -> Track | None:
         """The track that has this person in this frame already."""
-        shares = {track: sighting.shared_pixels(seen) for track in self._tracks if (seen := track.seen(frame))}
+        shares = {track: sighting.overlap(seen) for track in self._tracks if (seen := track.seen(frame))}
         best = max(shares, key=shares.__getitem__, default=None)
-        return best if best and shares[best] > MAX_SHARED_PIXELS else None
+        return best if best and shares[best] > MAX_MASK_OVERLAP else None
 
     def _correct(self, frame: Frame, detections: Detections) -> None:
         """Let a keyframe's detections confirm tracks and start new ones, and stop tracks that go without."""
         self._keyframes += 1
-        self._counts.update(keyframes=1, detections=int(detections.confident.sum()), candidates=0)
+        boxes, confident = detections
+        small = boxes[:, 3] - boxes[:, 1] < self._settings.min_height_px
         recent = [track for track in self._tracks if frame.time_s - track.steps[-1].time_s <= self._settings.max_gap_s]
-        matches = match([track.tail().predict(frame.time_s) for track in recent], detections)
+        expected = [seen.box if (seen := t.seen(frame)) else t.tail().predict(frame.time_s) for t in recent]
+        matches = match(expected, detections)
         owners = {index: recent[owner] for index, owner in matches.items() if recent[owner].seen(frame)}
         # A weak detection is worth a look only where a lost person is expected.
-        unexplained = [i for i, sure in enumerate(detections.confident) if i not in owners and (sure or i in matches)]
-        small = detections.boxes[:, 3] - detections.boxes[:, 1] < self._settings.min_height_px
-        self._counts.update(too_small=int((small & detections.confident).sum()))
-        unexplained = [index for index in unexplained if index in matches or not small[index]]
-        sightings = self._look([frame.image] * len(unexplained), list(detections.boxes[unexplained]))
+        others = sorted({*np.flatnonzero(confident & ~small), *matches} - set(owners))
         born = []
-        for index, sighting in zip(unexplained, sightings, strict=True):
-            if _is_person(sighting):
-                if not (owner := self._owner(sighting, frame)):
-                    born.append(owner := Track(frame, sighting))
-                    self._tracks.append(owner)
-                owners[index] = owner
-        self._counts.update(candidates=len(born))
-        for track in owners.values():
+        for index, sighting in zip(others, self._look([frame.image] * len(others), list(boxes[others])), strict=True):
+            if not _is_person(sighting):
+                continue
+            owner = self._owner(sighting, frame)
+            if owner and owner not in owners.values() and confident[index] and _strayed(owner, sighting):
+                owner.keep_until(owner.detected_s)
+                owner = None
+            if not owner:
+                born.append(owner := Track(frame, sighting))
+                self._tracks.append(owner)
+            owners[index] = owner
+        for track in set(owners.values()):
             track.detected_s = frame.time_s
-        for track in {track for index, track in owners.items() if detections.confident[index]}:
-            track.hits += 1
-
+            track.hits += any(confident[index] for index, owner in owners.items() if owner is track)
         for track in self._tracks:
-            if track.steps[-1].time_s - track.detected_s > self._settings.max_gap_s:
-                track.steps = [step for step in track.steps if step.time_s <= track.detected_s]
+            if track.steps and track.steps[-1].time_s - track.detected_s > self._settings.max_gap_s:
+                track.keep_until(track.detected_s)
         self._tracks = [track for track in self._tracks if track.steps]
+        sure, too_small = int(confident.sum()), int((confident & small).sum())
+        self._counts.update(keyframes=1, detections=sure, too_small=too_small, candidates=len(born))
+
         for earlier in list(self._held)[-2::-1]:
             if frame.time_s - earlier.time_s <= self._settings.max_gap_s:
                 born = self._carry({track: track.head() for track in born}, earlier)
@@ -148,3 +151,8 @@ class Tracker:
 
 def _is_person(sighting: Sighting) -> bool:
     return sighting.presence >= MIN_PRESENCE and sighting.visible_fraction >= MIN_VISIBLE_FRACTION
+
+
+def _strayed(track: Track, detected: Sighting) -> bool:
+    """Whether a track has slid onto a part of the detected person, or onto more than them."""
+    return box_iou(track.steps[-1].sighting.box, detected.box) < MIN_OVERLAP
