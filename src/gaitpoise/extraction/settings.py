@@ -18,6 +18,10 @@ class ExtractSettings(Settings):
     method: Method = "poise"
     """`poise` gives the whole body, hidden parts included. The baselines, `segmentation` (what is in view) and `pose`
     (an average body on the joints), come from the frozen network that `model` was trained from, if it was."""
+    temporal: bool = True
+    """Whether `poise` takes hidden parts from the track's other frames. Without it, each frame stands alone."""
+    temporal_model: Path | None = None
+    """A model folder from `train temporal`, to use in place of the shipped one."""
     model: Path | None = None
     """A model folder to use in place of the shipped one."""
     pose_model: Path | None = None

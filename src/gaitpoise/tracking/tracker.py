@@ -31,6 +31,12 @@ MIN_PRESENCE, MIN_VISIBLE_FRACTION = 0.5, 0.15
 MIN_STEP_OVERLAP = 0.3
 """The IoU that a carried box must have with its prediction."""
 
+MAX_STEP_COLOUR_CHANGE = 1.5
+"""Relative to the limit for links, as a single frame is noisier than a stretch."""
+
+MAX_DOUBLED_S = 0.25
+"""How long a track may still have been on a person whom its successor has already."""
+
 MAX_MASK_OVERLAP = 0.4
 """Two sightings whose visible masks have a higher IoU are of one person."""
 
@@ -51,14 +57,19 @@ class Tracker:
                 live = [track for track in self._tracks if track.seen(self._held[-1])]
                 self._held.append(frame)
                 self._carry({track: track.tail() for track in live}, frame)
-            self._link()
             self._correct(stretch[-1], detections)
-            while len(self._held) > 1 and (
-                self._held[0].time_s < stretch[-1].time_s - delay_s or sum(map(weight, self._held)) > HELD_BYTES
-            ):
-                yield self._release()
-        self._link()
-        while self._held:
+            bytes_from = np.cumsum([weight(frame) for frame in reversed(self._held)])[::-1]
+            due = [
+                frame.time_s < stretch[-1].time_s - delay_s or size > HELD_BYTES
+                for frame, size in zip(self._held, bytes_from, strict=True)
+            ]
+            yield from self._settle(sum(due[:-1]))
+        yield from self._settle(len(self._held))
+
+    def _settle(self, frames: int) -> Iterator[tuple[Frame, list[Entry]]]:
+        if frames:
+            self._link(self._held[frames - 1])
+        for _ in range(frames):
             yield self._release()
 
     def _carry(self, ends: dict[Track, End], frame: Frame) -> list[Track]:
@@ -70,7 +81,7 @@ class Tracker:
         ):
             overlap = box_iou(box, sighting.box)
             change = end.appearance.distance(sighting.appearance) / MAX_COLOUR_DISTANCE
-            if _is_person(sighting) and overlap >= MIN_STEP_OVERLAP and change < 1.5:
+            if _is_person(sighting) and overlap >= MIN_STEP_OVERLAP and change < MAX_STEP_COLOUR_CHANGE:
                 claims.append((change - overlap, track, sighting))
         carried = []
         for _, track, sighting in sorted(claims, key=lambda claim: claim[0]):
@@ -122,19 +133,26 @@ class Tracker:
             if frame.time_s - earlier.time_s <= self._settings.max_gap_s:
                 born = self._carry({track: track.head() for track in born}, earlier)
 
-    def _link(self) -> None:
-        """Join stopped tracks to the later ones that continue them."""
+    def _link(self, until: Frame) -> None:
+        """Join stopped tracks to the later ones that continue them, where rows up to `until` depend on it.
+
+        Other links wait, as each frame adds to the evidence and may bring a rival.
+        """
         stopped = [track for track in self._tracks if not track.seen(self._held[-1])]
         young = [track for track in self._tracks if track.id is None]
+        tails, heads = [track.tail() for track in stopped], [track.head() for track in young]
         costs = np.full((len(stopped), len(young)), np.inf)
         for (row, early), (column, late) in product(enumerate(stopped), enumerate(young)):
-            gap_s = late.steps[0].time_s - early.steps[-1].time_s
-            if early.steps[-1].number < late.steps[0].number and gap_s <= self._settings.max_gap_s:
-                costs[row, column] = link_cost(early.tail(), late.head())
+            in_order = early.steps[0].number < late.steps[0].number and early.steps[-1].number < late.steps[-1].number
+            if in_order and -MAX_DOUBLED_S <= heads[column].time_s - tails[row].time_s <= self._settings.max_gap_s:
+                costs[row, column] = link_cost(tails[row], heads[column])
         # The latest first, so that a chain of pieces ends up in its first.
         for row, column in sorted(clear_links(costs), key=lambda link: -young[link[1]].steps[0].number):
-            stopped[row].absorb(young[column])
-            self._tracks.remove(young[column])
+            early, late = stopped[row], young[column]
+            doubt = early.steps[-1 if early.hits >= MIN_HITS else 0]
+            if min(doubt.number, late.steps[0].number) <= until.number:
+                early.absorb(late)
+                self._tracks.remove(late)
 
     def _release(self) -> tuple[Frame, list[Entry]]:
         frame, entries = self._held.popleft(), []
