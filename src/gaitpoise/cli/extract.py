@@ -17,6 +17,11 @@ from gaitpoise.cli import options
     help="The whole body, only what is visible, or an average body on the joints.  [default: poise]",
 )
 @click.option(
+    "--temporal/--no-temporal",
+    default=None,
+    help="Take hidden parts from the track's other frames, or treat each frame alone.  [default: temporal]",
+)
+@click.option(
     "--tracks",
     type=options.EXISTING,
     metavar="MOT.txt|DIR",

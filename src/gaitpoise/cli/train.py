@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from gaitpoise.cli import options, train_fusion, train_gait, train_pose
+from gaitpoise.cli import options, train_fusion, train_gait, train_pose, train_temporal
 
 
 @click.group()
@@ -46,3 +46,4 @@ def source(
 train.add_command(train_gait.gait)
 train.add_command(train_pose.pose)
 train.add_command(train_pose.prior)
+train.add_command(train_temporal.temporal)

@@ -25,6 +25,7 @@ from gaitpoise.records import Frame
 from gaitpoise.store.folder import workspace
 from gaitpoise.store.mot import GivenTracks, find_mot, read_mot
 from gaitpoise.store.results import Input, Recipe, Result, ResultRecord, ResultWriter, result_folders
+from gaitpoise.temporal.completion import Completer
 from gaitpoise.terminal import console, counted
 from gaitpoise.video.limits import UnreadableInput
 from gaitpoise.video.reader import Footage
@@ -94,6 +95,9 @@ class _Run:
     def __init__(self, settings: ExtractSettings, out: Path, box_files: dict[Source, Path], progress: bool) -> None:
         self.settings, self.out, self.box_files, self.progress = settings, out, box_files, progress
         self.engine = Engine(settings)
+        self.completer = (
+            Completer(settings.temporal_model) if settings.temporal and settings.method == "poise" else None
+        )
         if out.exists() and not out.is_dir():
             raise GaitpoiseError(f"{out} is a file. The output must be a folder.")
         self.earlier_names = {}
@@ -105,6 +109,8 @@ class _Run:
     @cached_property
     def recipe(self) -> Recipe:
         models = self.engine.fingerprint(detector=not self.box_files)
+        if self.completer:
+            models["temporal_model"] = {"name": self.completer.folder.name, "sha256": self.completer.sha256}
         return Recipe(gaitpoise_version=__version__, settings=self.settings.model_dump(mode="json"), models=models)
 
     def process(self, source: Source, title: str, wait: bool) -> Outcome:
@@ -142,7 +148,7 @@ class _Run:
         with closing(iter(footage)) as frames:
             done = self.engine.run(_timed(frames, stats), given.boxes if given else None, stats)
             with closing(with_progress(done, title, footage.expected_frames, self.progress)) as shown:
-                for frame, rows in shown:
+                for frame, rows in self.completer.video(shown, stats.timing) if self.completer else shown:
                     with stats.timing("store"):
                         writer.add(frame, rows)
                     unused.pop(frame.number, None)

@@ -1,0 +1,1 @@
+"""Completing hidden parts from the other frames of a track."""

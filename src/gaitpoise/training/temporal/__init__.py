@@ -1,0 +1,1 @@
+"""`gaitpoise train temporal`: learning to complete rendered walks behind pasted occluders."""
