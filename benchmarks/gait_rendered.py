@@ -20,6 +20,11 @@ from gaitpoise.training.fusion.workflow import train_fusion
 from gaitpoise.video.writer import write_video
 
 WALKERS = WalkerSettings(subjects=28, test_subjects=24, views=(54, 90, 126), frames=30, seed=2)
+HALVED = """name: half of casia-b
+matching: cross-view
+gallery: [nm-01, nm-02]
+probes: {NM: [nm-05], BG: [bg-01], CL: [cl-01]}
+"""
 ABLATED = "series: {ablation: {occluders: [erase], durations: [50], severities: [12]}}\ngallery: true\n"
 ARMS = {"without-pseudo-labels": {"pseudo_labels": 0}, "all-three-losses": {}}
 ADAPTED_ON = Occlusion("erase", 100, 12)
@@ -28,7 +33,7 @@ ADAPTED_ON = Occlusion("erase", 100, 12)
 def occluded_footage(walkers, output, settings):
     dataset = settings.dataset(walkers)
     sweep = Sweep(dataset, settings, [ADAPTED_ON], output)
-    for walk in dataset.having("train")[::2]:
+    for walk in dataset.having("train")[::3]:
         if not (video := output / "occluded" / f"{walk.name}.mp4").exists():
             write_video(video, (frame.image for frame in sweep.painted(walk, ADAPTED_ON, {})), FPS)
     return output / "occluded"
@@ -42,7 +47,8 @@ def occluded_footage(walkers, output, settings):
 def main(ablation, steps, config, output):
     if not (walkers := output / "rendered").exists():
         render_walkers(walkers, WALKERS)
-    shared = {"tracks": walkers / "tracks", "cache": output / "cache"}
+    (protocol := output / "protocol.yaml").write_text(HALVED, encoding="utf-8")
+    shared = {"protocol": str(protocol), "tracks": walkers / "tracks", "cache": output / "cache"}
     evaluate_gait(walkers, output / "sweeps", settings := GaitEvaluationSettings.load(config, **shared)).print()
     if not ablation:
         return

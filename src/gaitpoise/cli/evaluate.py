@@ -32,7 +32,12 @@ distance = click.option("--distance", type=click.Choice(["euclidean", "cosine"])
 @click.argument("dataset", type=options.EXISTING)
 @report_output
 @click.option("--checkpoint", type=options.EXISTING, help="GaitBase from OpenGait or train gait.  [default: shipped]")
-@click.option("--method", "methods", multiple=True, help="segmentation, pose or poise; repeatable.  [default: all]")
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    help="segmentation, pose, poise or poise-temporal; repeatable.  [default: all]",
+)
 @train_gait.data_options
 @click.option("--occlude-gallery/--clean-gallery", default=None, help="[default: occluded, except with hard]")
 @click.option("--retrain", metavar="FILE|PRESET", help="Train a GaitBase for each method, on the training subjects.")

@@ -38,7 +38,7 @@ def data_settings(flags: dict[str, Any]) -> dict[str, Any]:
 @click.command()
 @click.argument("dataset", type=options.EXISTING)
 @options.model_output
-@click.option("--method", help="Whose silhouettes to learn from: poise, segmentation or pose.  [default: poise]")
+@click.option("--method", help="Whose silhouettes to learn from, as in evaluate gait.  [default: poise]")
 @data_options
 @options.training
 def gait(dataset: Path, output: Path, method: str | None, config: str | None, **flags: Any) -> None:

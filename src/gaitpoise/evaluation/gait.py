@@ -111,7 +111,9 @@ class _Evaluation:
         occlusions, files = self.occlusions if self._is_occluded(walk) else [CLEAN], {}
         try:
             for method, embedder in embedders.items():
-                models = None if self.stored else self.sweep.recipe(METHODS[method].frozen, walk)
+                models = (
+                    None if self.stored else [self.sweep.recipe(METHODS[method].frozen, walk), METHODS[method].sha256()]
+                )
                 name = self.sweep.key(walk, occlusions, occlusions, method, models, embedder.weights.sha256)
                 files[method] = self.sweep.cache / name[:2] / f"{name}.npy"
                 if not files[method].is_file():

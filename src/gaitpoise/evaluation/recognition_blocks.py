@@ -115,7 +115,7 @@ def _views(results: Results, shown: Sequence[Occlusion]) -> Iterator[Table]:
         if (table := results.scores[method, occlusion, condition].views) is not None:
             across = np.ma.masked_array(table, np.isnan(table) | np.eye(len(views), dtype=bool)).mean(1).filled(np.nan)
             rows = [[view, *row, mean] for view, row, mean in zip(views, table.tolist(), across.tolist(), strict=True)]
-            note = "Rank-1 of each probe view (row) in each gallery view. Means leave out the same view."
+            note = "Rank-1. Rows are probe views; means leave out the same view."
             yield Table(f"{condition}, {method}: {occlusion}", ["", *views, "mean"], rows, note, shaded=True)
 
 

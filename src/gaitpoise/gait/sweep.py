@@ -7,12 +7,12 @@ longest run; shorter runs lie inside that one and reuse its rows. Every pass is 
 import hashlib
 import json
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 import torch
@@ -41,6 +41,7 @@ from gaitpoise.video.reader import Footage
 if TYPE_CHECKING:
     from gaitpoise.extraction.engine import Engine, Given
 
+T = TypeVar("T")
 _PASSER_SIZE, _PASSER_FRAMES = (256, 256), 100
 _RIVAL = 0.5
 """Another track with this share of the subject's prominence is reported."""
@@ -83,23 +84,27 @@ class Sweep:
             frames = read_silhouettes(walk.path)
             return Variants(frames, [np.arange(len(frames))] * len(occlusions))
         walks = self.by_frame(walk, method, occlusions)
-        distinct = {id(mask): mask for masks in walks for mask in masks.values()}
+        distinct = {mask.tobytes(): mask for masks in walks for mask in masks.values()}
         index = {key: position for position, key in enumerate(distinct)}
-        members = [np.array([index[id(mask)] for mask in masks.values()], int) for masks in walks]
+        members = [np.array([index[mask.tobytes()] for mask in masks.values()], int) for masks in walks]
         return Variants(stack(list(distinct.values())), members)
 
     def by_frame(self, walk: Walk, method: str, occlusions: Sequence[Occlusion]) -> list[dict[int, np.ndarray]]:
         """For each occlusion, the aligned silhouettes by frame number."""
-        passes, engine = {}, self._engines[METHODS[method].frozen]
+        engine, passes = self._engines[METHODS[method].frozen], {}
         for longest in {CLEAN, *(occlusion.longest_among(self.occlusions) for occlusion in occlusions)}:
             track = self._pass(walk, longest, engine).track
-            passes[longest] = aligned(method, track, engine.device) if track else {}
-        walks = []
-        for occlusion in occlusions:
-            run, occluded = set(self.run(walk, occlusion)), passes[occlusion.longest_among(self.occlusions)]
-            masks = {frame: mask for frame, mask in passes[CLEAN].items() if frame not in run}
-            walks.append(masks | {frame: mask for frame, mask in occluded.items() if frame in run})
-        return walks
+            passes[longest] = {frame: (track, row) for row, frame in enumerate(track.frame.tolist())} if track else {}
+        if METHODS[method].across_frames:
+            return [aligned(method, self._splice(walk, each, passes), engine.device) for each in occlusions]
+        silhouettes = {longest: aligned(method, rows, engine.device) for longest, rows in passes.items()}
+        return [self._splice(walk, each, silhouettes) for each in occlusions]
+
+    def _splice(self, walk: Walk, occlusion: Occlusion, passes: Mapping[Occlusion, Mapping[int, T]]) -> dict[int, T]:
+        """By frame: the occluded pass inside the run, and the clean one outside it."""
+        run, occluded = set(self.run(walk, occlusion)), passes[occlusion.longest_among(self.occlusions)]
+        outside = {frame: item for frame, item in passes[CLEAN].items() if frame not in run}
+        return outside | {frame: item for frame, item in occluded.items() if frame in run}
 
     def clean(self, walk: Walk) -> Pass:
         """The frozen network's view of the clean video. It places the occluders, so all methods meet the same ones."""

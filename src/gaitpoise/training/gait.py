@@ -118,7 +118,8 @@ def fit_gait(
         bank = WalkBank(walks, file, device)
         torch.manual_seed(settings.loop.seed)
         network = GaitClassifier(settings.network, len(bank.subjects))
-        recipe = settings.model_dump(mode="json", exclude={"loop": {"device", "compile", "minutes"}})
+        kept, dropped = set(GaitTrainingSettings.model_fields), {"loop": {"device", "compile", "minutes"}}
+        recipe = settings.model_dump(mode="json", include=kept, exclude=dropped)
         task, identity = GaitTask(bank, settings), json.dumps([recipe, bank.sha256])
         outcome = fit(network, task, settings.loop, output / "training", identity, time.monotonic() - started)
     origin = {"trained_by": "gait", "data": data, "settings": recipe, **asdict(outcome), "subjects": bank.subjects}
