@@ -67,8 +67,8 @@ def _overlay(frame: Frame, rows: list[Row]) -> np.ndarray:
     zoom = float(np.clip(max(image.shape), *_VIDEO_SIDES)) / max(image.shape)
     image = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
     for row in rows:
-        left, top = (row.body.box[:2] * zoom).astype(int).tolist()
-        _write(image, str(row.track_id), (max(left, 0), max(top - 4, 14)), _colour(row))
+        left, top, right, _ = (row.body.box * zoom).astype(int).tolist()
+        _write(image, str(row.track_id), (max((left + right) // 2 - 5, 0), max(top - 8, 14)), _colour(row))
     _write(image, "filled in", (6, image.shape[0] - 8), FILLED)
     _write(image, f"frame {frame.number}", (84, image.shape[0] - 8), _WHITE)
     return image
