@@ -35,15 +35,15 @@ def follow(boxes: Mapping[int, np.ndarray], tracks: Iterable[Track]) -> Sequence
 
     Whole tracks are taken or left: the one that overlaps most, and where it has no row, others that stay on the person.
     """
-    overlaps = {}
+    overlaps, seen = {}, {}
     for track in tracks:
-        if len(rows := np.flatnonzero(track.observed)):
+        if len(rows := np.flatnonzero(track.observed & np.isin(track.frame, list(boxes)))):
             own, known = track.box[rows], np.array([boxes[frame] for frame in track.frame[rows]])
             shared = (np.minimum(own[:, 2:], known[:, 2:]) - np.maximum(own[:, :2], known[:, :2])).clip(0).prod(1)
             areas = (own[:, 2:] - own[:, :2]).prod(1) + (known[:, 2:] - known[:, :2]).prod(1)
-            overlaps[track] = shared / np.maximum(areas - shared, 1)
+            overlaps[track], seen[track] = shared / np.maximum(areas - shared, 1), rows.tolist()
     found: dict[int, tuple[Track, int]] = {}
     for track in sorted(overlaps, key=lambda track: -overlaps[track].sum()):
         if overlaps[track].mean() >= (_SAME_PERSON_IOU if found else _SAME_PERSON_IOU / 4):
-            found = {int(track.frame[row]): (track, int(row)) for row in np.flatnonzero(track.observed)} | found
+            found = {int(track.frame[row]): (track, row) for row in seen[track]} | found
     return [found[frame] for frame in sorted(found)]

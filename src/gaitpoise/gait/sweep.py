@@ -43,6 +43,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _PASSER_SIZE, _PASSER_FRAMES = (256, 256), 100
+_CONTEXT_S = 1.0
+"""A large occluder can blind the detector, so the tracker gets to follow the person into its run and out again."""
 _RIVAL = 0.5
 """Another track with this share of the subject's prominence is reported."""
 
@@ -121,8 +123,13 @@ class Sweep:
         hidden = self._pass(walk, occlusion.longest_among(self.occlusions), self._engines[True]).notes.hidden
         return [hidden[frame] for frame in self.run(walk, occlusion) if frame in hidden]
 
-    def painted(self, walk: Walk, occlusion: Occlusion, hidden: dict[int, float]) -> Iterator[Frame]:
-        """The frames of the occlusion's run, with the occluder on. `hidden` is told how much each one loses."""
+    def painted(
+        self, walk: Walk, occlusion: Occlusion, hidden: dict[int, float], context_s: float = 0
+    ) -> Iterator[Frame]:
+        """The occlusion's run with the occluder on, between `context_s` of clean frames on either side.
+
+        `hidden` is told how much of the body each frame loses.
+        """
         track, run = self.clean(walk).track, self.run(walk, occlusion)
         assert track is not None
         rows, kind = dict(zip(run, np.searchsorted(track.frame, run).tolist(), strict=True)), occlusion.occluder
@@ -130,8 +137,8 @@ class Sweep:
             passer = self._passer(walk) if kind == "person" else None
             rng = self._rng(walk, 0, get_args(Large).index(kind) + 1)
             large = LargeOccluder(kind, track.box[list(rows.values())], self._sprites, passer, rng)
-        for frame in self._frames(walk, run):
-            if occlusion == CLEAN:
+        for frame in self._frames(walk, run, context_s):
+            if occlusion == CLEAN or frame.number not in rows:
                 yield frame
                 continue
             body = track[rows[frame.number]].body
@@ -198,10 +205,12 @@ class Sweep:
         name = int.from_bytes(hashlib.sha256(walk.name.encode(errors="replace")).digest()[:8])
         return np.random.default_rng([self.settings.seed, name, len(stream), *stream])
 
-    def _frames(self, walk: Walk, numbers: Sequence[int]) -> Iterator[Frame]:
-        wanted = set(numbers)
-        with closing(iter(Footage(walk.path, self.settings.extract.fps))) as frames:
-            yield from (f for f in takewhile(lambda frame: frame.number <= numbers[-1], frames) if f.number in wanted)
+    def _frames(self, walk: Walk, numbers: Sequence[int], context_s: float = 0) -> Iterator[Frame]:
+        footage = Footage(walk.path, self.settings.extract.fps)
+        more = round(context_s * footage.fps)
+        wanted = {*range(numbers[0] - more, numbers[0]), *numbers, *range(numbers[-1], numbers[-1] + more + 1)}
+        with closing(iter(footage)) as frames:
+            yield from (f for f in takewhile(lambda f: f.number <= numbers[-1] + more, frames) if f.number in wanted)
 
     def _load_pass(self, walk: Walk, occlusion: Occlusion, engine: "Engine") -> Pass:
         frozen = engine is self._engines[True]
@@ -245,8 +254,12 @@ class Sweep:
         notes = Notes()
         if (clean := self.clean(walk).track) is None:
             return [], notes
-        files = _extract(engine, self.painted(walk, occlusion, notes.hidden), _given(walk)[0], scratch)
-        return follow(dict(zip(clean.frame.tolist(), clean.box, strict=True)), map(Track.load, files.values())), notes
+        context_s = _CONTEXT_S if occlusion.severity is None and walk.boxes is None else 0
+        files = _extract(engine, self.painted(walk, occlusion, notes.hidden, context_s), _given(walk)[0], scratch)
+        boxes = dict(zip(clean.frame.tolist(), clean.box, strict=True))
+        return follow(
+            {frame: boxes[frame] for frame in self.run(walk, occlusion)}, map(Track.load, files.values())
+        ), notes
 
     def _others(self, walk: Walk) -> list[Walk]:
         """A few random walks by other people, in the same view if there are any."""
