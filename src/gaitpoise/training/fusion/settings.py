@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from gaitpoise.models.settings import NetworkSettings
+from gaitpoise.occlusion.random import Kind
 from gaitpoise.settings import Settings
 from gaitpoise.training.footage import FootageSettings
 from gaitpoise.training.labelled import SetSettings
@@ -38,10 +39,18 @@ class BatchParts(Settings):
 
 
 class FusionViews(ViewSettings):
-    """One camera varies less than all cameras do."""
+    """One camera varies less than all cameras do, and what is left to learn is behind occluders."""
 
     rotation_deg: NonNegativeFloat = 6
     stretch: NonNegativeFloat = 0.03
+    occluders: dict[Kind, Share] = {
+        "object": 0.32,
+        "patch": 0.18,
+        "wall": 0.2,
+        "pole": 0.2,
+        "railing": 0.02,
+        "border": 0.05,
+    }
     new_background: Share = 0.05
     degradation: NonNegativeFloat = 0.3
 
@@ -49,7 +58,7 @@ class FusionViews(ViewSettings):
 class FusionLoop(LoopSettings):
     steps: PositiveInt = 6000
     batch_size: PositiveInt = 16
-    learning_rate: PositiveFloat = 2e-4
+    learning_rate: PositiveFloat = 5e-4
     weight_decay: NonNegativeFloat = 0
     averaging: Share = 0.99
     validations: PositiveInt = 5
