@@ -80,8 +80,6 @@ def fit(
     precision = "bf16-mixed" if has_fast_bfloat16(device) else "32-true"
     logger = TensorBoardLogger(folder, name="curves", version="")
     fabric = Fabric(accelerator=device.type, devices=1, precision=precision, loggers=logger)  # type: ignore[arg-type]
-    if device.type == "cuda":
-        torch.backends.cudnn.benchmark = True
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = copy.deepcopy(network).eval().requires_grad_(False)
     best = copy.deepcopy(average)
