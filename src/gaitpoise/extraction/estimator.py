@@ -21,6 +21,8 @@ from gaitpoise.tracking.sighting import INSIDE, Sighting
 if TYPE_CHECKING:
     from torch import nn
 
+MAX_REFITS = 2
+
 BEYOND = 0.05
 """A body that reaches the edge of its crop is taken to go on for at least this share of the crop's height."""
 
@@ -51,12 +53,13 @@ class Estimator:
         return load_runner(Recipe(build, example, ((-1, *self.size, 3), (-1, 4)), key), self._device)
 
     def look(self, images: Sequence[np.ndarray], boxes: Sequence[np.ndarray]) -> list[Sighting]:
-        """One sighting for each box in its image. Where the body overflows the crop, a second crop fits it."""
+        """One sighting for each box in its image. Where the body overflows the crop, a new crop fits it."""
         sightings = self.glance(images, boxes)
-        again = [index for index, sighting in enumerate(sightings) if _overflows(sighting)]
-        refitted = self.glance([images[index] for index in again], [sightings[index].box for index in again])
-        for index, sighting in zip(again, refitted, strict=True):
-            sightings[index] = sighting
+        for _ in range(MAX_REFITS):
+            again = [index for index, sighting in enumerate(sightings) if _overflows(sighting)]
+            refitted = self.glance([images[index] for index in again], [sightings[index].box for index in again])
+            for index, sighting in zip(again, refitted, strict=True):
+                sightings[index] = sighting
         return sightings
 
     def glance(self, images: Sequence[np.ndarray], boxes: Sequence[np.ndarray]) -> list[Sighting]:

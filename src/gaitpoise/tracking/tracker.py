@@ -130,7 +130,7 @@ class Tracker:
         self._counts.update(keyframes=1, detections=sure, too_small=too_small, candidates=len(born))
 
         for earlier in list(self._held)[-2::-1]:
-            if frame.time_s - earlier.time_s <= self._settings.max_gap_s:
+            if born and frame.time_s - earlier.time_s <= self._settings.max_gap_s:
                 born = self._carry({track: track.head() for track in born}, earlier)
 
     def _link(self, until: Frame) -> None:
