@@ -34,7 +34,7 @@ def test_a_crop_holds_its_box_undistorted_and_maps_back(seed):
 @pytest.mark.parametrize("height", [30, 160, 400, 900])
 def test_pixels_land_where_points_do_at_any_scale(height):
     centre = np.random.default_rng(height).uniform(400, 600, 2)
-    window = crop_windows(np.r_[centre - (0.15 * height, 0.4 * height), centre + (0.2 * height, 0.6 * height)], SIZE)
+    window = crop_windows(np.r_[centre - np.array([0.15, 0.4]) * height, centre + np.array([0.2, 0.6]) * height], SIZE)
     crop = cut(blob((1000, 1000), centre, height / 25), window, SIZE, padding=0)
     np.testing.assert_allclose(centre_of_mass(crop), to_crop(centre[None], window, SIZE)[0], atol=0.06)
 
