@@ -28,12 +28,15 @@ if TYPE_CHECKING:
     from gaitpoise.training.fusion.workflow import train_fusion as train_fusion
     from gaitpoise.training.gait_workflow import TrainGaitSettings as TrainGaitSettings
     from gaitpoise.training.gait_workflow import train_gait as train_gait
+    from gaitpoise.training.labelling import label_set as label_set
     from gaitpoise.training.pose.prior import PriorSettings as PriorSettings
     from gaitpoise.training.pose.prior import train_prior as train_prior
     from gaitpoise.training.pose.settings import PoseSettings as PoseSettings
     from gaitpoise.training.pose.workflow import train_pose as train_pose
     from gaitpoise.training.pose2sil import Pose2SilTrainingSettings as Pose2SilTrainingSettings
     from gaitpoise.training.pose2sil import train_pose2sil as train_pose2sil
+    from gaitpoise.training.source import SourceSettings as SourceSettings
+    from gaitpoise.training.source import train_source as train_source
     from gaitpoise.video.reader import Footage as Footage
 
 # Public name -> its module. Names load on first use, so that importing the package does not import torch.
@@ -50,6 +53,7 @@ _HOMES = {
     "PoseSettings": "training.pose.settings",
     "PriorSettings": "training.pose.prior",
     "Result": "store.results",
+    "SourceSettings": "training.source",
     "Summary": "extraction.summary",
     "Track": "store.track",
     "TrainGaitSettings": "training.gait_workflow",
@@ -60,6 +64,7 @@ _HOMES = {
     "evaluate_pose": "evaluation.pose",
     "export": "exporting.workflow",
     "extract": "extraction.workflow",
+    "label_set": "training.labelling",
     "load_results": "store.results",
     "load_tracks": "store.results",
     "train_fusion": "training.fusion.workflow",
@@ -67,6 +72,7 @@ _HOMES = {
     "train_pose": "training.pose.workflow",
     "train_pose2sil": "training.pose2sil",
     "train_prior": "training.pose.prior",
+    "train_source": "training.source",
 }
 
 __all__ = list(_HOMES)
