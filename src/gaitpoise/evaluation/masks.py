@@ -82,7 +82,7 @@ def mask_report(
 
 
 def show_masks(condition: Condition, trial: Trial, masks: Mapping[str, np.ndarray]) -> Pictures:
-    rows = np.unique(np.linspace(0, len(trial.images), _SHOWN, endpoint=False).astype(int))
+    rows = np.random.default_rng(0).permutation(len(trial.images))[:_SHOWN]
     drawn = {name: np.hstack(mask[rows]) * np.uint8(255) for name, mask in {"truth": trial.truth, **masks}.items()}
     return Pictures(str(condition), {"picture": np.hstack(trial.images[rows]), **drawn})
 
