@@ -53,3 +53,9 @@ def test_another_run_is_not_resumed_or_overwritten(tmp_path):
     fit(line(), Doubling(), SETTINGS, tmp_path, "one")
     with pytest.raises(GaitpoiseError, match="other data or settings"):
         fit(line(), Doubling(), SETTINGS, tmp_path, "two")
+
+
+def test_a_finished_model_is_not_overwritten(tmp_path):
+    (tmp_path / "model.safetensors").touch()
+    with pytest.raises(GaitpoiseError, match="would be lost"):
+        fit(line(), Doubling(), SETTINGS, tmp_path / "training", "")

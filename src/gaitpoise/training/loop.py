@@ -21,6 +21,7 @@ from torch import Tensor, nn
 from gaitpoise.device import choose_device, has_fast_bfloat16
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import atomic
+from gaitpoise.models.folder import WEIGHTS
 from gaitpoise.terminal import console, progress_bar
 from gaitpoise.training.settings import LoopSettings
 
@@ -72,8 +73,8 @@ def fit(
 ) -> Outcome:
     """Train `network` in place, and leave it in evaluation mode with the best weights.
 
-    `folder` gets TensorBoard curves and a checkpoint. A later call with the same `identity`, a text that describes
-    the data and settings, carries on from that checkpoint. `spent_s` of the budget are already gone.
+    `folder`, inside the model's own, gets TensorBoard curves and a checkpoint. A later call with the same `identity`,
+    a text that describes the data and settings, carries on from there. `spent_s` of the budget are already gone.
     """
     started = time.monotonic()
     device = choose_device(settings.device)
@@ -90,6 +91,7 @@ def fit(
     student, stepper = fabric.setup(torch.compile(network.train()) if settings.compile else network.train(), optimizer)
     teacher = fabric.setup_module(average)
     pairs = _averaged_tensors(average), _averaged_tensors(network)
+    kept, candidate = (average, teacher) if settings.kept == "average" else (network, student)
     budget_s = 60 * (settings.minutes or math.inf) - spent_s
     saved = last = started
     first_step = outcome.steps
@@ -112,8 +114,9 @@ def fit(
             stepper.step()
             stepper.zero_grad()
             outcome.steps += 1
+            most_decay = outcome.steps / (outcome.steps + 9) if kept is average else 1
             with torch.no_grad():
-                torch._foreach_lerp_(*pairs, 1 - min(settings.averaging, outcome.steps / (outcome.steps + 9)))
+                torch._foreach_lerp_(*pairs, 1 - min(settings.averaging, most_decay))
 
             now = time.monotonic()
             if outcome.steps == first_step + 1:  # Setting up and compiling use the budget, but are not progress.
@@ -131,13 +134,14 @@ def fit(
             if due:
                 outcome.validations = int(progress() * settings.validations)
                 with torch.no_grad():
-                    scores = task.validate(teacher)
+                    scores = task.validate(candidate.eval())
+                student.train()
                 fabric.log_dict({f"validation/{name}": value for name, value in scores.items()}, outcome.steps)
                 if scores:
                     console.print(f"Step {outcome.steps}: {describe(scores)}")
                 if scores.get("score", 0) >= outcome.scores.get("score", -math.inf):
                     outcome.scores = scores
-                    best.load_state_dict(average.state_dict())
+                    best.load_state_dict(kept.state_dict())
             if due or now - saved > _CHECKPOINT_EVERY_S:
                 state = {name: part.state_dict() for name, part in parts.items()}
                 with atomic(folder / CHECKPOINT) as partial:
@@ -185,6 +189,8 @@ def _rate_factor(settings: LoopSettings, progress: float, step: int) -> float:
 
 def _resume(path: Path, identity: str, parts: dict[str, Any]) -> Outcome:
     if not path.exists():
+        if (path.parents[1] / WEIGHTS).exists():
+            raise GaitpoiseError(f"{path.parents[1]} holds a model that would be lost. Choose another output folder.")
         return Outcome()
     state = torch.load(path, map_location="cpu", weights_only=True)
     if state.get("identity") != identity:
