@@ -21,7 +21,7 @@ def open_human36m(folder: Path) -> list[Loader]:
     try:
         import cdflib
     except ImportError:
-        raise GaitpoiseError("Reading Human3.6M needs an extra: pip install 'gaitpoise[human36m]'") from None
+        raise GaitpoiseError("Reading Human3.6M needs an extra: in the checkout, pip install '.[human36m]'") from None
     loaders: list[Loader] = []
     for path in sorted(folder.absolute().rglob(LABELS), key=natural_key):
         subject = path.parents[2]

@@ -36,7 +36,7 @@ def build_body_file(path: Path) -> None:
         import anny
         import fast_simplification
     except ImportError:
-        raise GaitpoiseError("Building the body file needs an extra: pip install 'gaitpoise[synth]'") from None
+        raise GaitpoiseError("Building the body file needs an extra: in the checkout, pip install '.[synth]'") from None
 
     model = anny.Anny(rig="mixamo", local_changes="default", skinning_method="lbs")
     regressor = anny.KeypointsRegressor.coco(model, list(NAMES)).regression_weights.numpy()
