@@ -74,4 +74,4 @@ def load_runner(recipe: Recipe, device: str) -> Runner:
         return OpenVinoRunner(converted(recipe))
     from gaitpoise.models.runtime_torch import TorchRunner
 
-    return TorchRunner(recipe.build(), device)
+    return TorchRunner(recipe.build(), device, batched=recipe.shapes[0][0] == -1)
