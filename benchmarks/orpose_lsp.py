@@ -22,8 +22,6 @@ from gaitpoise.models.folder import read_config
 from gaitpoise.models.runtime import resolve_device
 from gaitpoise.occlusion.sprites import read_sprites
 from gaitpoise.training.excerpts import Excerpt, centred_person
-from gaitpoise.training.pose.settings import PoseSettings
-from gaitpoise.training.pose.workflow import adapt_pose
 
 ADAPTED, TESTED = 1200, 200
 SOURCE_ONLY = "source-only"
@@ -48,6 +46,10 @@ def occluded_footage(args: argparse.Namespace) -> Crops:
 
 def run(arm: str, args: argparse.Namespace) -> tuple[pose.Scores, int]:
     """One arm's scores, and its steps of adaptation."""
+    # These take seconds to import, which the parent process is spared.
+    from gaitpoise.training.pose.settings import PoseSettings
+    from gaitpoise.training.pose.workflow import adapt_pose
+
     if args.parallel:
         torch.set_num_threads(2)
     model = args.model if arm == SOURCE_ONLY else args.output / arm

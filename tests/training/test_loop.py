@@ -59,3 +59,12 @@ def test_a_finished_model_is_not_overwritten(tmp_path):
     (tmp_path / "model.safetensors").touch()
     with pytest.raises(GaitpoiseError, match="would be lost"):
         fit(line(), Doubling(), SETTINGS, tmp_path / "training", "")
+
+
+def test_the_network_can_be_kept_while_its_average_stays_behind(tmp_path):
+    network, task, averages = line(), Doubling(), []
+    start, losses = network.weight.item(), task.losses
+    task.losses = lambda step: averages.append(step.average.weight.item()) or losses(step)
+    fit(network, task, SETTINGS.model_copy(update={"kept": "network", "averaging": 0.9999}), tmp_path, "")
+    assert network.weight.item() == task.seen[-1] == pytest.approx(2, abs=0.02)
+    assert 0 < abs(averages[-1] - start) < 0.05

@@ -23,6 +23,7 @@ from gaitpoise.geometry import crop_windows, cut, to_crop
 from gaitpoise.models.folder import SHIPPED_PERSON
 from gaitpoise.models.runtime import resolve_device
 from gaitpoise.occlusion import layers
+from gaitpoise.occlusion.protocols_paint import paint
 from gaitpoise.occlusion.sprites import read_sprites
 from gaitpoise.settings import Settings
 from gaitpoise.terminal import progress_bar
@@ -106,15 +107,13 @@ def paste_objects(
 ) -> np.ndarray:
     """uint8 RGB pictures `[N, H, W, 3]`, each with one of the bulkier half of `sprites`, as thin ones hide little."""
     bulk = sprites[..., 3].mean((1, 2))
-    bank, images = torch.from_numpy(sprites[bulk >= np.median(bulk)]), images.copy()
-    for image, centre, side in zip(images, centres, sides, strict=True):
-        left, top = np.maximum(centre - side / 2, 0).astype(int)
-        patch = image[top : top + int(side) + 2, left : left + int(side) + 2]
-        if patch.size:
-            place = layers.Placement(patch.shape[:2], centre[None] - (left, top), np.full((1, 2), side))
-            below = torch.from_numpy(patch).permute(2, 0, 1)[None].float()
-            patch[:] = layers.paste(below, layers.objects(bank, place, rng))[0].permute(1, 2, 0).round().numpy()
-    return images
+    bank = torch.from_numpy(sprites[bulk >= np.median(bulk)])
+    return np.stack(
+        [
+            paint(image, centre, (side, side), lambda place, _: layers.objects(bank, place, rng))[0]
+            for image, centre, side in zip(images, centres, sides, strict=True)
+        ]
+    )
 
 
 def predict(estimator: Estimator, images: np.ndarray, boxes: np.ndarray) -> np.ndarray:

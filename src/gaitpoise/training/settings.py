@@ -28,7 +28,9 @@ class LoopSettings(Settings):
     milestones: tuple[Share, ...] = ()
     """With the `steps` schedule, the shares of the run after which the rate falls to a tenth."""
     averaging: Share = 0.998
-    """The decay of the moving average of the weights. The average is what is validated and kept."""
+    """The decay of the moving average of the weights."""
+    kept: Literal["average", "network"] = "average"
+    """Which is validated and saved. An average that is kept decays faster at first, so as not to lag behind."""
     validations: PositiveInt = 8
     seed: NonNegativeInt = 0
     device: DeviceName = "auto"

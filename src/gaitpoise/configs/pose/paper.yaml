@@ -6,7 +6,7 @@ terms:
   style_alignment: 0
   adaptive_occlusion: 0
   retention: 0
-pseudo_labels: {confidence: 0.5, least_share: 0}
+pseudo_labels: {confidence: 0.5, least_share: 0, both_ways: false}
 source_views: {occluders: {object: 1}, upper_body_box: 0, person_in_front: 0, person_behind: 0, new_background: 0,
                empty: 0, rotation_deg: 35, stretch: 0.15, mirror: 0, degradation: 0.5}
 student_views: &augmentation {occluders: {}, rotation_deg: 35, stretch: 0.15, mirror: 0, degradation: 0.5}
@@ -21,5 +21,4 @@ loop:
   weight_decay: 0
   schedule: steps
   milestones: [0.1667, 0.6667]  # Epochs 45 and 60.
-  averaging: 0.999
   validations: 30

@@ -34,8 +34,10 @@ class Terms(Settings):
 class PseudoLabels(Settings):
     confidence: Share = 0.5
     """tau: the teacher's heatmap peak from which a joint is learnt."""
-    least_share: Share = 0.5
+    least_share: Share = 0.3
     """Of each kind of joint in a batch, at least this share is learnt, however unsure the teacher is."""
+    both_ways: bool = True
+    """The teacher averages its heatmaps with those of the mirror image, so a guess at left and right is not sure."""
     covering_confidence: Share = 0.6
     """The peak from which adaptive occlusion may cover a joint."""
     covering_size: PositiveFloat = 0.12
@@ -62,8 +64,9 @@ class PoseLoop(LoopSettings):
     batch_size: PositiveInt = 16
     """Of the source, and as many again of the footage."""
     learning_rate: PositiveFloat = 5e-5
-    averaging: Share = 0.99
-    """alpha in equation 2."""
+    averaging: Share = 0.999
+    """alpha in equation 2. A teacher that follows the student closely drifts with it, and both get worse."""
+    kept: Literal["average", "network"] = "network"
     validations: PositiveInt = 2
 
 

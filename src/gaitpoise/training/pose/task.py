@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from gaitpoise.joints import LIMBS, NAMES
 from gaitpoise.models import heatmaps
+from gaitpoise.models.frozen import both_ways
 from gaitpoise.models.person import Prediction
 from gaitpoise.models.prior import PosePrior
 from gaitpoise.training.labelled import LabelledSets
@@ -53,7 +54,10 @@ class PoseTask(Task):
         rows = rng.choice(self.rows, count, replace=len(self.rows) < count)
         taught = self._view(rows, settings.teacher_views, rng)
         with torch.no_grad():
-            located = heatmaps.locate(step.average(taught.images, taught.boxes).heatmaps)
+            if settings.pseudo_labels.both_ways:
+                located = both_ways(step.average, taught.images, taught.boxes).joints
+            else:
+                located = heatmaps.locate(step.average(taught.images, taught.boxes).heatmaps)
         source = self.source.draw(count, size, source_views, rng)
         target = self._view(rows, settings.student_views, rng)
         # A_1 after the inverse of A_2. Fetching the joints only now lets a GPU work while the views are drawn.
