@@ -20,7 +20,7 @@ _LEAST_EVIDENCE = 0.01
 def compare(canvases: np.ndarray, times_s: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """float32 `[T, N, FEATURES]`, for the rows `targets` against all `canvases`. The last marks usable pairs."""
     shapes, known = coarse(canvases[:, 0]), coarse(canvases[:, 2]) ** 2
-    observed = canvases[:, 1].reshape(len(canvases), -1).any(1)
+    observed = canvases[:, 1].max((1, 2)) > 0
     anywhere = np.broadcast_to(observed[:, None], shapes.shape).astype(np.float32)
     chance = 2 * shapes[observed].var(0) + 1e-3
     unknown, legs = 1 - known[targets], slice(_LEGS_FROM * _COARSE[1], None)

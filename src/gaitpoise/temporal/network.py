@@ -25,6 +25,8 @@ class CompletionSettings(Settings):
 
 
 class CompletionNetwork(nn.Module):
+    grid: Tensor
+
     def __init__(self, settings: CompletionSettings) -> None:
         super().__init__()
         heads, (at_2, at_4, at_8, at_16) = settings.heads, settings.widths

@@ -85,7 +85,7 @@ class Stage:
 
     def _captured(self, rng: Generator, times_s: np.ndarray) -> np.ndarray:
         """Fewer poses than times, if the capture is shorter."""
-        file = self._captures[rng.integers(len(self._captures))]
+        file = self._captures[int(rng.integers(len(self._captures)))]
         poses = retarget(read_bvh(file, _CAPTURE_FPS), str(file))
         steps = _unsteady(rng, times_s) * rng.uniform(0.85, 1.15) * _CAPTURE_FPS
         steps = steps[steps <= len(poses) - 1]
