@@ -123,4 +123,4 @@ def test_occluders_are_cut_outs(cli, tmp_path):
 
 def test_rebuilding_bodies_names_the_extra(cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "anny", None)
-    assert "gaitpoise[synth]" in cli("synth", "body", "-o", tmp_path / "bodies.npz", status=1)
+    assert ".[synth]" in cli("synth", "body", "-o", tmp_path / "bodies.npz", status=1)
