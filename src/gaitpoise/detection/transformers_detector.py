@@ -54,7 +54,8 @@ class TransformersDetector:
         # Other architectures compute with the picture's size in ways that a trace would freeze.
         code = digest([Path(__file__).with_name("transformers_graph.py")])
         key = f"detr-{self.sha256[:16]}-{code[:8]}" if self._is_detr else None
-        return load_runner(Recipe(build, (np.zeros((1, 96, 128, 3), np.uint8),), ((1, -1, -1, 3),), key), self._device)
+        recipe = Recipe(build, (np.zeros((1, 96, 128, 3), np.uint8),), ((1, -1, -1, 3),), key)
+        return load_runner(recipe, self._device, background=True)
 
     def __call__(self, image: np.ndarray) -> Detections:
         height, width = image.shape[:2]

@@ -67,11 +67,12 @@ def _has_gpu_driver() -> bool:
     return True
 
 
-def load_runner(recipe: Recipe, device: str) -> Runner:
+def load_runner(recipe: Recipe, device: str, background: bool = False) -> Runner:
+    """A `background` network runs beside others and takes half the cores, as threads that compete wait by spinning."""
     if device == "cpu" and recipe.key:
         from gaitpoise.models.runtime_openvino import OpenVinoRunner, converted
 
-        return OpenVinoRunner(converted(recipe))
+        return OpenVinoRunner(converted(recipe), background)
     from gaitpoise.models.runtime_torch import TorchRunner
 
     return TorchRunner(recipe.build(), device, batched=recipe.shapes[0][0] == -1)

@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import warnings
 from contextlib import suppress
 
+import cloudpickle
 import numpy as np
 
 from gaitpoise.files import atomic
@@ -19,15 +22,20 @@ CORE = openvino.Core()
 KEPT = 10
 """How many other conversions stay in the cache when one is added: those used last."""
 
+_IN_CHILD = "import pickle, sys, torch; convert, recipe = pickle.load(sys.stdin.buffer); convert(recipe)"
+
 
 def converted(recipe: Recipe) -> openvino.Model:
     """The network as an OpenVINO graph, from the cache if it is there."""
     path = cache_folder() / "openvino" / f"{recipe.key}-{openvino.__version__.split('-')[0]}" / "model.xml"
+    if not path.exists() and "torch" not in sys.modules:
+        # PyTorch and its trace would hold on to a gigabyte. If the child fails, its error comes again below.
+        job = cloudpickle.dumps((converted, recipe))
+        subprocess.run([sys.executable, "-P", "-c", _IN_CHILD], input=job, capture_output=True)
+    with suppress(OSError):
+        os.utime(path.parent)
     with suppress(RuntimeError):  # Absent or damaged.
-        model = CORE.read_model(path)
-        with suppress(OSError):
-            os.utime(path.parent)
-        return model
+        return CORE.read_model(path)
     model = _convert(recipe)
     shutil.rmtree(path.parent, ignore_errors=True)
     # A cache that is read-only, full, or filled by another process meanwhile only costs time.
@@ -51,11 +59,13 @@ def _convert(recipe: Recipe) -> openvino.Model:
 class OpenVinoRunner:
     """Shares a batch out among the cores, which is faster for small networks than splitting each layer."""
 
-    def __init__(self, model: openvino.Model) -> None:
+    def __init__(self, model: openvino.Model, background: bool = False) -> None:
         batched = model.input(0).partial_shape[0].is_dynamic
         options = {"PERFORMANCE_HINT": "THROUGHPUT" if batched else "LATENCY", "ENABLE_CPU_PINNING": False}
         if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
             options["INFERENCE_NUM_THREADS"] = threads
+        elif background:
+            options["INFERENCE_NUM_THREADS"] = str(max(1, CORE.get_property("CPU", "RANGE_FOR_STREAMS")[1] // 2))
         compiled = CORE.compile_model(model, "CPU", options)
         count = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._requests = [compiled.create_infer_request() for _ in range(count)]

@@ -42,7 +42,8 @@ def detect_ahead(
         for stretch in runs:
             waiting.append((stretch, thread.submit(detect, stretch[-1].image)))
             while waiting and (
-                len(waiting) > STRETCHES_AHEAD or sum(weight(f) for run, _ in waiting for f in run) > 2 * STRETCH_BYTES
+                len(waiting) > STRETCHES_AHEAD
+                or sum(weight(f) for run, _ in waiting for f in run) > 1.5 * STRETCH_BYTES
             ):
                 yield waiting[0][0], waiting.popleft()[1].result()
         while waiting:

@@ -23,7 +23,7 @@ from gaitpoise.tracking.track import End, Track
 Look = Callable[[Sequence[np.ndarray], Sequence[np.ndarray]], list[Sighting]]
 """Runs the network on each box in its image."""
 
-HELD_BYTES = 500 * 2**20
+HELD_BYTES = 450 * 2**20
 """The most that the frames held back may take. Beyond it, gaps are still bridged but not filled with rows."""
 
 MIN_HITS = 2
