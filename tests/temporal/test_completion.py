@@ -125,6 +125,16 @@ def test_without_history_rows_stand(completer, masks):
     assert not list(completer.track([]))
 
 
+def test_a_motion_that_never_repeats_is_left_alone(completer):
+    truths = []
+    for index in range(50):  # A bar that tips over.
+        truths.append(np.zeros(SIZE, np.uint8))
+        lean = 2 * (index - 25)
+        cv2.line(truths[-1], (300 + lean, 100), (300 - lean, 300), 1, 8)
+    rows, _ = behind_wall(np.arange(50) / 25, [truth > 0 for truth in truths])
+    assert all(map(same, completer.track(rows), rows))
+
+
 def test_empty_masks_and_equal_times_give_finite_rows(completer, masks):
     rows, _ = behind_wall(*filmed(masks))
     nothing = np.zeros((3, 3), bool)

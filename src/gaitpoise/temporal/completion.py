@@ -21,7 +21,7 @@ from gaitpoise.store.track import place
 from gaitpoise.temporal import canvas
 from gaitpoise.temporal.held import Held
 from gaitpoise.temporal.joints import complete_joints
-from gaitpoise.temporal.likeness import FEATURES, REACH_S, compare
+from gaitpoise.temporal.likeness import FEATURES, REACH_S, compare, is_erratic
 
 if TYPE_CHECKING:
     from torch import nn
@@ -42,6 +42,9 @@ REACH_FRAMES = 180
 _BATCH_SIZE = 32
 _HIDDEN_FROM = -1.0
 """The logit from which a pixel counts as hidden. Keeping a wrong guess costs more than redrawing a seen pixel."""
+
+_FULLER = 0.3
+"""Added to the body's logits. Where a limb's place is in doubt, IoU is best a little below even odds."""
 
 _SEAM = np.ones((3, 3), np.uint8)
 """Widens the hidden part, or the rim of an occluder that was taken for the body would stay behind."""
@@ -124,17 +127,17 @@ class Completer:
     def _complete(self, rows: Sequence[Held], due: set[Held]) -> Iterator[tuple[Held, Row]]:
         """The rows of one track that change."""
         times, seen = np.array([(row.time_s, row.seen) for row in rows]).T
-        targets = np.flatnonzero(needs_completion(times, seen) & [row in due for row in rows])
+        targets = np.flatnonzero(_needs_completion(times, seen) & [row in due for row in rows])
         if not len(targets):
             return
         near = slice(*np.searchsorted(times, times[targets[[0, -1]]] + (-REACH_S - 1e-6, REACH_S + 1e-6)))
-        rows, times, targets = rows[near], times[near], targets - near.start
+        rows, times, clear, targets = rows[near], times[near], seen[near] >= CLEAR, targets - near.start
         windows = canvas.locate(rows)
         canvases = np.stack([canvas.draw(row, window) for row, window in zip(rows, windows, strict=True)])
         steps = (windows[targets, 3] - windows[targets, 1]) / canvas.SIZE[0]
         shown = canvases[targets, 1].sum((1, 2)) / 255 * steps**2
         targets = targets[shown >= _LEAST_SHOWN * np.array([rows[index].visible_area for index in targets])]
-        if not len(targets):
+        if not len(targets) or is_erratic(canvases[clear, 0], times[clear]):
             return
         features = compare(canvases, times, targets)
         points = to_crop(np.array([row.joints[:, :2] for row in rows]), windows, canvas.SIZE)
@@ -142,13 +145,14 @@ class Completer:
             batch, likeness = targets[first : first + _BATCH_SIZE], features[first : first + _BATCH_SIZE]
             sources = likeness[..., -1].any(0)
             logits = self._runner(canvases[None, batch], canvases[None, sources], likeness[None][:, :, sources])[0][0]
+            logits[:, 0] += _FULLER
             joints = complete_joints(points, canvases, batch, (logits[:, 0] > 0) * np.uint8(255))
             for index, own, moved in zip(batch, logits, to_frame(joints, windows[batch], canvas.SIZE), strict=True):
                 row = rows[index].row()
                 yield rows[index], replace(row, body=_redraw(row.body, own, windows[index], moved))
 
 
-def needs_completion(times_s: np.ndarray, seen: np.ndarray) -> np.ndarray:
+def _needs_completion(times_s: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Which rows of a track, given the share of each that is in view, have a hidden part and a history."""
     observed_s = times_s[seen > 0]
     history = np.searchsorted(observed_s, times_s + REACH_S) - np.searchsorted(observed_s, times_s - REACH_S)

@@ -4,7 +4,7 @@ import numpy as np
 
 from gaitpoise.joints import MIRRORED
 from gaitpoise.temporal.canvas import SIZE
-from gaitpoise.temporal.likeness import coarse
+from gaitpoise.temporal.likeness import coarse, distances
 
 _PARTS = np.array([0] * 5 + [1] * 6 + [2] * 6)
 """Head, arms and legs."""
@@ -16,9 +16,7 @@ def complete_joints(points: np.ndarray, canvases: np.ndarray, targets: np.ndarra
     """`[T, 17, 2]` for the rows `targets`, from all rows' canvas `points` and the targets' completed uint8 `shapes`."""
     columns, rows = np.moveaxis(points.astype(int).clip(0, np.array(SIZE[::-1]) - 1), -1, 0)
     known = canvases[np.arange(len(points))[:, None], 2, rows, columns] > 127
-    wanted, offered = coarse(shapes), coarse(canvases[:, 0])
-    unlike = ((wanted**2).sum(1)[:, None] + (offered**2).sum(1) - 2 * wanted @ offered.T).clip(0) + 0.3
-    unlike = unlike / (known.mean(1) ** 4 + 1e-6)
+    unlike = (distances(coarse(shapes), coarse(canvases[:, 0])) + 0.3) / (known.mean(1) ** 4 + 1e-6)
     sources = np.argsort(unlike, 1)[:, :6]
     own, lent, usable = points[targets, None], points[sources], known[sources]
 

@@ -13,6 +13,9 @@ REACH_S = 3.0
 FEATURES = 24
 _COARSE = (24, 16)
 _LEGS_FROM = 13
+_ERRATIC = 0.3
+"""The share of its area by which a row differs from its best match. Walkers stay below 0.15."""
+
 _LEAST_EVIDENCE = 0.01
 """With less of the moving outline known than this share, two rows count as neither alike nor unlike."""
 
@@ -50,6 +53,21 @@ def compare(canvases: np.ndarray, times_s: np.ndarray, targets: np.ndarray) -> n
     features[21], features[22] = 2 * np.exp(-10 * np.abs(lags)), np.log(diagonals.step_s * 25)
     features[23] = (np.abs(lags) <= REACH_S) & observed
     return np.moveaxis(features, 0, -1)
+
+
+def is_erratic(shapes: np.ndarray, times_s: np.ndarray) -> bool:
+    """Whether a second or more of clear rows, as uint8 canvases, shows a motion that does not come round again."""
+    if len(times_s) < 2 or len(times_s) * np.median(np.diff(times_s)) < 1:
+        return False
+    small = coarse(shapes)
+    unlike = distances(small, small) / (small.sum(1, keepdims=True) + 1)
+    unlike[np.abs(times_s - times_s[:, None]) < 0.3] = np.inf
+    return bool(np.median(unlike.min(1)) > _ERRATIC)
+
+
+def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Squared, between all rows of one and of the other."""
+    return ((first**2).sum(1)[:, None] + (second**2).sum(1) - 2 * first @ second.T).clip(0)
 
 
 def coarse(images: np.ndarray) -> np.ndarray:
