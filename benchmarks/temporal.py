@@ -3,7 +3,7 @@
     python benchmarks/temporal.py [--takes 24] [--bvh DIR] [--backgrounds DIR] [--weizmann DIR] [--temporal MODEL]
 
 Two runs of a quarter of each walk are covered, and the covered frames are scored. Boxes are given, with a detector's
-looseness. Nothing in the training of either network looks like the kinds in `UNSEEN`.
+looseness. Neither network was trained on the kinds in `UNSEEN`.
 """
 
 from collections import defaultdict

@@ -46,6 +46,14 @@ def test_time_is_used_by_default_and_mends_hidden_legs(cli, wall, tmp_path):
     assert "temporal_model" in gaitpoise.load_results(tmp_path)[0].record.recipe.models
 
 
+def test_without_boxes_a_wall_leaves_the_height_alone(cli, shared, wall, tmp_path):
+    root, truths = wall
+    cli("extract", root / "frames", "-o", tmp_path, "--detector", shared / "models/yolox_nano.onnx")
+    (track,) = gaitpoise.load_tracks(tmp_path)
+    heights = {row.frame - 1: row.body.silhouette.any(1).sum() for row in track}
+    assert all(abs(heights[index] / truths[index].any(1).sum() - 1) < 0.05 for index in BEHIND)
+
+
 def test_a_trained_model_can_replace_the_shipped_one(cli, wall, tmp_path):
     (tmp_path / "small.yaml").write_text("frames: 12\ntrials: 3\nloop: {validations: 1}")
     options = ("--takes", 3, "--steps", 2, "--batch-size", 8, "--config", tmp_path / "small.yaml")
