@@ -20,9 +20,9 @@ from gaitpoise.training.fusion.workflow import train_fusion
 from gaitpoise.video.writer import write_video
 
 WALKERS = WalkerSettings(subjects=28, test_subjects=24, views=(54, 90, 126), frames=30, seed=2)
-HALVED = """name: half of casia-b
+REDUCED = """name: casia-b with one take of each kind
 matching: cross-view
-gallery: [nm-01, nm-02]
+gallery: [nm-01]
 probes: {NM: [nm-05], BG: [bg-01], CL: [cl-01]}
 """
 ABLATED = "series: {ablation: {occluders: [erase], durations: [50], severities: [12]}}\ngallery: true\n"
@@ -47,7 +47,7 @@ def occluded_footage(walkers, output, settings):
 def main(ablation, steps, config, output):
     if not (walkers := output / "rendered").exists():
         render_walkers(walkers, WALKERS)
-    (protocol := output / "protocol.yaml").write_text(HALVED, encoding="utf-8")
+    (protocol := output / "protocol.yaml").write_text(REDUCED, encoding="utf-8")
     shared = {"protocol": str(protocol), "tracks": walkers / "tracks", "cache": output / "cache"}
     evaluate_gait(walkers, output / "sweeps", settings := GaitEvaluationSettings.load(config, **shared)).print()
     if not ablation:
