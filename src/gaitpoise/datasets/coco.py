@@ -57,6 +57,12 @@ def decode_mask(annotation: Annotation, shape: tuple[int, ...]) -> np.ndarray | 
     return np.ascontiguousarray(rle.decode(outline)).view(bool)
 
 
+def encode_mask(mask: np.ndarray) -> Annotation:
+    """An annotation's `area`, and its `segmentation` as compressed RLE."""
+    encoded = rle.encode(np.asfortranarray(mask, np.uint8))
+    return {"area": int(rle.area(encoded)), "segmentation": {**encoded, "counts": encoded["counts"].decode()}}
+
+
 def open_coco(path: Path) -> list[Loader]:
     return [partial(_load, picture, annotations) for picture, annotations in read_annotations(path, True).items()]
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
-from pycocotools import mask as rle
 
 from gaitpoise import __version__
+from gaitpoise.datasets.coco import encode_mask
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import atomic
 from gaitpoise.geometry import to_xywh
@@ -76,7 +76,6 @@ def _images(record: ResultRecord, video_id: int, offset: int) -> Iterator[dict[s
 def _annotations(track: Track, video_id: int, offset: int) -> Iterator[dict[str, Any]]:
     for index, row in enumerate(track):
         body, size = row.body, track.frame_size[index]
-        mask = rle.encode(np.asfortranarray(track.full_frame(index)).view(np.uint8))
         cells = np.floor(body.joints[:, 1::-1] - body.origin[::-1]).astype(int)
         in_view = [(cell >= 0).all() and (cell < body.visible.shape).all() and body.visible[*cell] for cell in cells]
         points = _rounded(body.joints[:, :2], 2)
@@ -87,8 +86,7 @@ def _annotations(track: Track, video_id: int, offset: int) -> Iterator[dict[str,
             "category_id": 1,
             "iscrowd": 0,
             "bbox": _rounded(to_xywh(np.clip(body.box, 0, np.tile(size[::-1], 2))), 2),
-            "area": int(rle.area(mask)),
-            "segmentation": {"size": size.tolist(), "counts": mask["counts"].decode()},
+            **encode_mask(track.full_frame(index)),
             "keypoints": [v for point, seen in zip(points, in_view, strict=True) for v in (*point, 2 if seen else 1)],
             "num_keypoints": len(NAMES),
             "keypoint_scores": _rounded(body.joints[:, 2], 3),

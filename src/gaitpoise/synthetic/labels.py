@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pycocotools import mask as rle
 
+from gaitpoise.datasets.coco import encode_mask
 from gaitpoise.files import atomic
 from gaitpoise.geometry import mask_box, to_xywh
 from gaitpoise.joints import NAMES, SKELETON
@@ -27,14 +27,12 @@ def keypoints(joints: np.ndarray, camera: Camera, sprite: Sprite, *in_front: Spr
 
 def annotate(mask: np.ndarray, points: np.ndarray) -> dict[str, Any]:
     """One person's annotation, without its ids. `whole` says that the mask has the entire body."""
-    encoded = rle.encode(np.asfortranarray(mask, np.uint8))
     return {
         "category_id": 1,
         "iscrowd": 0,
         "whole": True,
-        "bbox": rle.toBbox(encoded).tolist(),
-        "area": int(rle.area(encoded)),
-        "segmentation": {"size": list(mask.shape), "counts": encoded["counts"].decode()},
+        "bbox": to_xywh(mask_box(mask)).tolist(),
+        **encode_mask(mask),
         "num_keypoints": len(points),
         "keypoints": [value for x, y, flag in points.tolist() for value in (round(x, 1), round(y, 1), int(flag))],
     }

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from pycocotools import mask as rle
 from torch import Tensor, nn
 
 from gaitpoise import joints
 from gaitpoise.datasets import crops
+from gaitpoise.datasets.coco import encode_mask
 from gaitpoise.datasets.layouts import open_set, read_people
 from gaitpoise.datasets.person import Person
 from gaitpoise.device import choose_device
@@ -73,8 +73,7 @@ def _annotation(person: Person) -> dict[str, Any]:
     if person.joints is not None:
         annotation["keypoints"] = (person.joints.astype(float) * (1, 1, 2)).round(1).ravel().tolist()
     if person.mask is not None:
-        encoded = rle.encode(np.asfortranarray(person.mask.view(np.uint8)))
-        annotation["segmentation"] = {**encoded, "counts": encoded["counts"].decode()}
+        annotation |= encode_mask(person.mask)
     return annotation
 
 
