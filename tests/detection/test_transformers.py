@@ -92,7 +92,7 @@ def test_an_unreachable_hub_gives_one_message(tmp_path):
             pass
 
     script = (
-        "from gaitpoise.detection.download import *\n"
+        "from gaitpoise.models.hub import *\n"
         "try: fetch_transformers('owner/model')\n"
         "except GaitpoiseError as error: print(error)"
     )
@@ -105,5 +105,5 @@ def test_an_unreachable_hub_gives_one_message(tmp_path):
         }
         done = subprocess.run([sys.executable, "-c", script], env=os.environ | local, capture_output=True, text=True)
         server.shutdown()
-    assert done.stdout.startswith("Could not download the detector owner/model")
+    assert done.stdout.startswith("Could not download owner/model")
     assert done.stderr == ""

@@ -1,7 +1,6 @@
-"""Getting named detectors. A model that is already cached is used without touching the network."""
+"""Getting YOLOX's official models. A model that is already cached is used without touching the network."""
 
 import os
-from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
@@ -31,23 +30,3 @@ def fetch_yolox(name: str) -> Path:
                 f"Could not download {url} ({cause}). Check the network, or fetch it elsewhere and use --detector FILE."
             ) from None
     return path
-
-
-def fetch_transformers(name: str) -> Path:
-    """A model's folder in the Hugging Face cache. Only its settings and safetensors weights are fetched."""
-    from huggingface_hub import snapshot_download
-
-    patterns = ["config.json", "preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json"]
-    with suppress(OSError, ValueError):
-        folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
-        if all(any(folder.glob(pattern)) for pattern in patterns[:3]):
-            return folder
-    try:
-        return Path(snapshot_download(name, allow_patterns=patterns))
-    except Exception as error:  # The hub's client also lets its HTTP library's errors through.
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        cause = f"the hub answers {status}, so check the name" if status else "check the network and the name"
-        raise GaitpoiseError(
-            f"Could not download the detector {name} from Hugging Face: {cause}. It is needed only once. "
-            "Without a network, give --detector a model folder or a YOLOX .onnx file."
-        ) from error

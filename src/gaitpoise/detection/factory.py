@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from gaitpoise.detection.base import Detector
-from gaitpoise.detection.download import YOLOX_NAMES, fetch_transformers, fetch_yolox
+from gaitpoise.detection.download import YOLOX_NAMES, fetch_yolox
 from gaitpoise.detection.settings import DetectionSettings
 from gaitpoise.detection.transformers_detector import TransformersDetector
 from gaitpoise.detection.yolox import YoloxDetector
 from gaitpoise.errors import GaitpoiseError
+from gaitpoise.models.hub import fetch_transformers
 
 
 def find_detector(name: str, settings: DetectionSettings, device: str) -> Detector:
@@ -20,7 +21,8 @@ def find_detector(name: str, settings: DetectionSettings, device: str) -> Detect
     if spelled in YOLOX_NAMES:
         return YoloxDetector(fetch_yolox(spelled), settings)
     if name.count("/") == 1 and not name.startswith((".", "/", "~")) and path.suffix.lower() != ".onnx":
-        return TransformersDetector(fetch_transformers(name), settings, device)
+        advice = "Without a network, give --detector a model folder or a YOLOX .onnx file."
+        return TransformersDetector(fetch_transformers(name, advice), settings, device)
     raise GaitpoiseError(
         f"There is no detector {name}. Give a YOLOX .onnx file, a Transformers detector's folder or "
         f"name (owner/model), or one of: {', '.join(YOLOX_NAMES)}."

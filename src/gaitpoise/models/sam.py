@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gaitpoise.device import has_fast_bfloat16
-from gaitpoise.errors import GaitpoiseError
+from gaitpoise.models.hub import fetch_transformers
 
 DEFAULT = "facebook/sam2.1-hiera-tiny"
 _SIDE = 1024
@@ -21,10 +21,7 @@ class Sam(nn.Module):
         logging.set_verbosity_error()
         logging.disable_progress_bar()
         self.dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
-        try:
-            self.model = Sam2Model.from_pretrained(name, use_safetensors=True, dtype=torch.float32)
-        except OSError as error:
-            raise GaitpoiseError(f"Could not load {name}; its first use needs huggingface.co. {error}") from None
+        self.model = Sam2Model.from_pretrained(fetch_transformers(name), use_safetensors=True, dtype=torch.float32)
         self.mean, self.spread = (torch.tensor(values, device=device).view(3, 1, 1) for values in (_MEAN, _SPREAD))
         self.to(device).eval()
 
