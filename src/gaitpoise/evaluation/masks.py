@@ -83,8 +83,11 @@ def mask_report(
 
 def show_masks(condition: Condition, trial: Trial, masks: Mapping[str, np.ndarray]) -> Pictures:
     rows = np.random.default_rng(0).permutation(len(trial.images))[:_SHOWN]
-    drawn = {name: np.hstack(mask[rows]) * np.uint8(255) for name, mask in {"truth": trial.truth, **masks}.items()}
-    return Pictures(str(condition), {"picture": np.hstack(trial.images[rows]), **drawn})
+    drawn = {
+        name: np.concatenate(mask[rows], axis=1) * np.uint8(255)
+        for name, mask in {"truth": trial.truth, **masks}.items()
+    }
+    return Pictures(str(condition), {"picture": np.concatenate(trial.images[rows], axis=1), **drawn})
 
 
 def evaluate_masks(dataset: str | Path, output: str | Path, settings: MaskEvaluationSettings | None = None) -> Report:

@@ -1,6 +1,7 @@
 """Pretrained encoders from timm, each giving features at strides 2, 4, 8, 16 and 32."""
 
 import logging
+from typing import Any
 
 import timm
 import torch
@@ -40,7 +41,7 @@ class TransformerPyramid(nn.Module):
 
     def __init__(self, name: str, size: tuple[int, int], pretrained: bool) -> None:
         super().__init__()
-        self.transformer = timm.create_model(
+        self.transformer: Any = timm.create_model(
             name, pretrained=pretrained, features_only=True, out_indices=(-1,), img_size=size, patch_size=16
         )
         self.transformer.norm = True  # type: ignore[assignment]
@@ -61,7 +62,7 @@ def create_encoder(name: str, size: tuple[int, int], pretrained: bool) -> tuple[
     if name.startswith("vit_"):
         pyramid = TransformerPyramid(name, size, pretrained)
         return pyramid, [32, 64, 96, *2 * pyramid.transformer.feature_info.channels()]
-    encoder = timm.create_model(name, pretrained=pretrained, features_only=True)
+    encoder: Any = timm.create_model(name, pretrained=pretrained, features_only=True)
     if encoder.feature_info.reduction() != [2, 4, 8, 16, 32]:
         raise GaitpoiseError(f"'{name}' has features at strides {encoder.feature_info.reduction()}, not 2 to 32.")
     for layer in encoder.modules():

@@ -54,6 +54,8 @@ class PersonNetwork(nn.Module):
     Attention is what lets a hidden leg be inferred from the other one, or from the arms.
     """
 
+    extent: Tensor
+
     def __init__(self, settings: NetworkSettings, pretrained: bool = False) -> None:
         super().__init__()
         self.settings = settings

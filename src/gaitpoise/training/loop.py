@@ -88,7 +88,8 @@ def fit(
     parts: dict[str, Any] = {"network": network, "average": average, "best": best, "optimizer": optimizer}
     identity = hashlib.sha256(identity.encode()).hexdigest()
     outcome = _resume(folder / CHECKPOINT, identity, parts)
-    student, stepper = fabric.setup(torch.compile(network.train()) if settings.compile else network.train(), optimizer)
+    trained: Any = torch.compile(network.train()) if settings.compile else network.train()
+    student, stepper = fabric.setup(trained, optimizer)
     teacher = fabric.setup_module(average)
     pairs = _averaged_tensors(average), _averaged_tensors(network)
     kept, candidate = (average, teacher) if settings.kept == "average" else (network, student)
@@ -100,7 +101,7 @@ def fit(
         return min(1.0, max(outcome.steps / settings.steps, outcome.seconds / max(budget_s, 1e-9)))
 
     with progress_bar(TextColumn("{task.fields[note]}", markup=False)) as bar:
-        line = bar.add_task("Training", total=1, completed=progress(), note="")
+        line = bar.add_task("Training", total=1, note="")
         while outcome.validations < settings.validations:
             rng = np.random.default_rng([settings.seed, outcome.steps])
             torch.manual_seed(int(rng.integers(2**31)))
