@@ -18,7 +18,6 @@ from gaitpoise.evaluation import pose
 from gaitpoise.evaluation.report import Report
 from gaitpoise.extraction.estimator import Estimator
 from gaitpoise.files import list_images
-from gaitpoise.models.folder import read_config
 from gaitpoise.models.runtime import resolve_device
 from gaitpoise.occlusion.sprites import read_sprites
 from gaitpoise.training.excerpts import Excerpt, centred_person
@@ -52,25 +51,26 @@ def run(arm: str, args: argparse.Namespace) -> tuple[pose.Scores, int]:
 
     if args.parallel:
         torch.set_num_threads(2)
-    model = args.model if arm == SOURCE_ONLY else args.output / arm
-    if arm != SOURCE_ONLY:
+    model, steps = args.model, 0
+    for index, minutes in enumerate([] if arm == SOURCE_ONLY else args.minutes):
         settings = PoseSettings.load(
             args.config,
-            start=args.model,
+            start=model,
             sets=[{"path": path, "held_out": 0, "most_people": args.most_people} for path in args.synthetic],
             prior=args.prior,
             occluders=args.occluders,
             backgrounds=args.backgrounds,
             held_out=0,
             terms=ARMS[arm],
-            loop={"steps": args.steps, "minutes": args.minutes, "seed": args.seed, "device": args.device},
+            loop={"steps": args.steps, "minutes": minutes, "seed": args.seed + index, "device": args.device},
         )
-        adapt_pose(occluded_footage(args), model, settings)
+        model = args.output / arm / f"round-{index + 1}"
+        steps += adapt_pose(occluded_footage(args), model, settings).steps
     torch.backends.cudnn.benchmark = False
     test, sprites = pose.PoseTest.read(args.lsp, last=TESTED), read_sprites(args.test_occluders)
     scores = pose.score_model(Estimator(model, resolve_device(args.device)), test, sprites, range(args.draws))
     print(arm, json.dumps({severity: round(parts["mean"], 1) for severity, parts in scores.items()}), flush=True)
-    return scores, 0 if arm == SOURCE_ONLY else read_config(model, "person")["steps"]
+    return scores, steps
 
 
 def main() -> None:
@@ -83,11 +83,17 @@ def main() -> None:
     parser.add_argument("--test-occluders", type=Path, nargs="+", required=True, help="other objects, for the test")
     parser.add_argument("--backgrounds", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--ablation", action="store_true", help="also run OR-POSE with fewer terms")
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=["or-pose"], help="all four make the ablation")
     parser.add_argument("--parallel", action="store_true", help="one process for each run")
     parser.add_argument("--config", default="from-synthetic")
-    parser.add_argument("--steps", type=int)
-    parser.add_argument("--minutes", type=float, help="the most that a run's adaptation may take")
+    parser.add_argument("--steps", type=int, help="of each round")
+    parser.add_argument(
+        "--minutes",
+        type=float,
+        nargs="+",
+        default=[None],
+        help="a limit for each round; each starts from the one before",
+    )
     parser.add_argument("--most-people", type=int, default=12_000, help="of each synthetic set")
     parser.add_argument("--draws", type=int, default=2, help="occlusions of each test picture")
     parser.add_argument("--seed", type=int, default=0)
@@ -96,14 +102,14 @@ def main() -> None:
     if len(list_images(args.lsp / "images")) < ADAPTED + TESTED:
         parser.error(f"{args.lsp} has under {ADAPTED + TESTED} pictures, so test pictures would be adapted on")
 
-    arms = [SOURCE_ONLY, *(ARMS if args.ablation else ["or-pose"])]
+    arms = [SOURCE_ONLY, *args.arms]
     with ProcessPoolExecutor(len(arms) if args.parallel else 1, multiprocessing.get_context("spawn")) as processes:
         results = dict(zip(arms, processes.map(run, arms, [args] * len(arms)), strict=True))
     scores = {arm: result[0] for arm, result in results.items()}
-    gain = scores["or-pose"][pose.MAIN_SEVERITY]["mean"] - scores[SOURCE_ONLY][pose.MAIN_SEVERITY]["mean"]
+    gain = scores[arms[-1]][pose.MAIN_SEVERITY]["mean"] - scores[SOURCE_ONLY][pose.MAIN_SEVERITY]["mean"]
     facts = {
         "Steps": ", ".join(f"{arm} {result[1]}" for arm, result in results.items()),
-        f"Gain over {SOURCE_ONLY} at severity {pose.MAIN_SEVERITY}": f"{gain:.1f} points",
+        f"Gain of {arms[-1]} over {SOURCE_ONLY} at severity {pose.MAIN_SEVERITY}": f"{gain:.1f} points",
     }
     report = Report("Synthetic people to occluded LSP", facts, pose.result_lines(scores), pose.summary_tables(scores))
     report.print()

@@ -60,7 +60,7 @@ class TeacherViews(FootageViews):
 
 
 class PoseLoop(LoopSettings):
-    steps: PositiveInt = 500
+    steps: PositiveInt = 300
     batch_size: PositiveInt = 16
     """Of the source, and as many again of the footage."""
     learning_rate: PositiveFloat = 5e-5
