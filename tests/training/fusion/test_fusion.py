@@ -155,5 +155,6 @@ def test_mistakes_are_named_before_any_work(train, tmp_path, options, message):
     assert not any(tmp_path.iterdir())
 
 
-def test_the_starting_model_is_not_overwritten(train, spoilt):
+def test_no_other_model_is_overwritten(train, spoilt):
+    assert "would be lost" in train(spoilt / "baseline", status=1)
     assert "Choose another output folder" in train(spoilt, "--start", spoilt, status=1)

@@ -40,7 +40,7 @@ from gaitpoise.training.validation import Validation
 PICTURE = "before-and-after.jpg"
 _SEARCH_SHARE, _POSE_SHARE, _LABELS_SHARE = 0.2, 0.08, 0.3
 """The most of a time budget that each stage may take. The fusion model gets all that is left."""
-_RESERVE_S = 9
+_RESERVE_S = 15
 """For starting up and saving."""
 
 
@@ -147,3 +147,5 @@ def _check_models(output: Path, teacher: Path, settings: FusionSettings) -> None
             model_hash(folder, "person")
             if folder.resolve() == output.resolve():
                 raise GaitpoiseError(f"{output} holds a model that this run uses. Choose another output folder.")
+    if (output / WEIGHTS).exists() and not any((output / "training").glob("fusion-*")):
+        raise GaitpoiseError(f"{output} holds a model that would be lost. Choose another output folder.")
