@@ -28,6 +28,11 @@ def to_crop(points: np.ndarray, windows: np.ndarray, size: tuple[int, int]) -> n
     return (points - corner) * np.array(size[::-1], np.float32) / span
 
 
+def boxes_to_crop(boxes: np.ndarray, windows: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """`to_crop` for boxes `[N, 4]`."""
+    return to_crop(boxes.reshape(-1, 2, 2), windows, size).reshape(-1, 4)
+
+
 def to_frame(points: np.ndarray, windows: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The inverse of `to_crop`."""
     corner, span = windows[..., None, :2], windows[..., None, 2:] - windows[..., None, :2]

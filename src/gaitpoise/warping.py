@@ -23,6 +23,11 @@ def affine(
     return matrices
 
 
+def cropping(windows: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The maps under which each of `windows` `[N, 4]` fills a crop of `size` = (height, width)."""
+    return affine(windows[:, :2], 0, size[::-1] / (windows[:, 2:] - windows[:, :2]))
+
+
 def move(points: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     """Map `points` `[N, K, 2]`."""
     return points @ matrices[:, :2, :2].transpose(0, 2, 1) + matrices[:, None, :2, 2]

@@ -10,7 +10,7 @@ import numpy as np
 
 from gaitpoise import models
 from gaitpoise.extraction.settings import Method
-from gaitpoise.geometry import crop_windows, cut, mask_box, to_crop, to_frame
+from gaitpoise.geometry import boxes_to_crop, crop_windows, cut, mask_box, to_crop, to_frame
 from gaitpoise.models.folder import model_hash, read_config
 from gaitpoise.models.runtime import Recipe, Runner, digest, load_runner
 from gaitpoise.models.settings import NetworkSettings
@@ -72,7 +72,7 @@ class Estimator:
             crops = np.stack(
                 [cut(image, window, self.size) for image, window in zip(images[batch], windows, strict=True)]
             )
-            prompts = to_crop(prompts.reshape(-1, 2, 2), windows, self.size).reshape(-1, 4)
+            prompts = boxes_to_crop(prompts, windows, self.size)
             masks, joints, extents, presence = self._runner(crops, prompts)
             joints[..., :2] = to_frame(joints[..., :2], windows, self.size)
             extents = np.sort(to_frame(extents.reshape(-1, 2, 2), windows, self.size), 1).reshape(-1, 4)

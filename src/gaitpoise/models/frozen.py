@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from gaitpoise import joints
 from gaitpoise.device import has_fast_bfloat16
-from gaitpoise.geometry import crop_windows
+from gaitpoise.geometry import boxes_to_crop, crop_windows
 from gaitpoise.models import heatmaps
 from gaitpoise.models.factory import load_network
-from gaitpoise.warping import affine, move, to_device, warp
+from gaitpoise.warping import cropping, move, to_device, warp
 
 _OUTSIDE = -8.0
 
@@ -54,9 +54,9 @@ class FrozenNetwork:
         """`images` is RGB 0..255 `[N, 3, H, W]`. Each is cropped around its box `[N, 4]` as in extraction."""
         size = self._network.settings.size
         windows = crop_windows(boxes, size)
-        inward = affine(windows[:, :2], 0, size[::-1] / (windows[:, 2:] - windows[:, :2]))
+        inward = cropping(windows, size)
         crops = warp(images, inward, size, "reflection").contiguous(memory_format=torch.channels_last)
-        prompts = to_device(move(boxes.reshape(-1, 2, 2), inward).reshape(-1, 4), crops)
+        prompts = to_device(boxes_to_crop(boxes, windows, size), crops)
         with torch.autocast(crops.device.type, torch.bfloat16, enabled=has_fast_bfloat16(crops.device)):
             if self._mirror:
                 found = both_ways(self._network, crops, prompts)

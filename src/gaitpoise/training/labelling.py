@@ -20,7 +20,7 @@ from gaitpoise.datasets.person import Person
 from gaitpoise.device import choose_device
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import atomic
-from gaitpoise.geometry import crop_windows, cut, mask_box, to_crop, to_frame, to_xywh
+from gaitpoise.geometry import boxes_to_crop, crop_windows, cut, mask_box, to_crop, to_frame, to_xywh
 from gaitpoise.models.factory import load_network
 from gaitpoise.models.frozen import both_ways
 from gaitpoise.models.sam import Sam
@@ -81,7 +81,7 @@ def _inputs(
     people: list[Person], boxes: np.ndarray, windows: np.ndarray, size: tuple[int, int], like: Tensor
 ) -> tuple[Tensor, Tensor]:
     images = np.stack([cut(person.image, window, size) for person, window in zip(people, windows, strict=True)])
-    prompts = to_crop(boxes.reshape(-1, 2, 2), windows, size).reshape(-1, 4)
+    prompts = boxes_to_crop(boxes, windows, size)
     return torch.from_numpy(images).to(like).permute(0, 3, 1, 2), torch.from_numpy(prompts).to(like)
 
 

@@ -24,7 +24,7 @@ from gaitpoise.training.sampling import draw_rows
 from gaitpoise.training.settings import LoopSettings, Share
 from gaitpoise.training.validation import iou
 from gaitpoise.training.views import move_joints
-from gaitpoise.warping import affine, to_device, warp
+from gaitpoise.warping import affine, cropping, to_device, warp
 
 _MOST_HELD_OUT = 512
 
@@ -87,7 +87,7 @@ class Pose2SilTask(Task):
         points = move_joints(self.joints[rows], matrices, size)[..., :2]
         points += noise * np.ptp(points, axis=1).max(1)[:, None, None]
         windows = canvas_windows(torch.from_numpy(points)).numpy()
-        matrices = affine(windows[:, :2], 0, SIDE / (windows[:, 2:] - windows[:, :2])) @ matrices
+        matrices = cropping(windows, (SIDE, SIDE)) @ matrices
         masks = warp(self.masks[to_device(rows, self.masks)], matrices, (SIDE, SIDE))
         return to_device(points, masks), masks[:, 0] / 255
 

@@ -8,13 +8,13 @@ from numpy.random import Generator
 from torch import Tensor
 
 from gaitpoise import joints
-from gaitpoise.geometry import crop_windows, to_crop
+from gaitpoise.geometry import boxes_to_crop, crop_windows
 from gaitpoise.occlusion import layers
 from gaitpoise.occlusion.random import Occluders
 from gaitpoise.training.degrade import degrade
 from gaitpoise.training.sampling import Pool, some
 from gaitpoise.training.settings import ViewSettings
-from gaitpoise.warping import affine, inside, move, sample, source_grid, to_device
+from gaitpoise.warping import affine, cropping, inside, move, sample, source_grid, to_device
 
 _LEAST_VISIBLE = 0.08
 
@@ -135,8 +135,7 @@ def _frame(
     boxes += rng.normal(size=(count, 4)).clip(-2.5, 2.5) * looseness + np.tile(drift, 2) * length
     boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2] + 0.08 * length)
     windows = crop_windows(boxes, size)
-    cropping = affine(windows[:, :2], 0, size[::-1] / (windows[:, 2:] - windows[:, :2]))
-    return cropping @ distortion, to_crop(boxes.reshape(-1, 2, 2), windows, size).reshape(-1, 4)
+    return cropping(windows, size) @ distortion, boxes_to_crop(boxes, windows, size)
 
 
 def _show(pool: Pool, rows: np.ndarray, matrices: np.ndarray, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
