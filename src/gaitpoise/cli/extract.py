@@ -35,6 +35,8 @@ from gaitpoise.cli import options
 )
 @click.option("--fps", type=float, help="The rate of frame folders.  [default: seqinfo.ini's, else 25]")
 @options.device
+@options.workers
+@options.ray
 @click.option("--preview", is_flag=True, default=None, help="Also write an overlay video and contact sheets.")
 @options.config
 def extract(inputs: tuple[Path, ...], out: Path, **settings: Any) -> None:

@@ -12,6 +12,12 @@ config = click.option("--config", metavar="FILE|PRESET", help="Settings as YAML.
 device = click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda", "mps"]), help="Where networks run.  [default: auto]"
 )
+workers = click.option(
+    "--workers",
+    type=click.IntRange(1),
+    help="Processes on this machine.  [default: as many as its cores, GPUs and free memory allow]",
+)
+ray = click.option("--ray", metavar="ADDRESS", help="Do the videos on the Ray cluster whose head is at HOST:PORT.")
 segmenter = click.option(
     "--segmenter",
     metavar="NAME",
@@ -30,6 +36,7 @@ def training(command: Callable[..., None]) -> Callable[..., None]:
     """`--config`, and the flags that go into the `loop` settings."""
     for option in (
         device,
+        click.option("--processes", type=int, help="Each takes a GPU, or a share of the cores.  [default: 1]"),
         click.option("--seed", type=int, help="[default: 0]"),
         click.option("--batch-size", type=int),
         click.option("--steps", type=int, help="The length of the schedule."),
