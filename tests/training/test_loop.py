@@ -68,3 +68,15 @@ def test_the_network_can_be_kept_while_its_average_stays_behind(tmp_path):
     fit(network, task, SETTINGS.model_copy(update={"kept": "network", "averaging": 0.9999}), tmp_path, "")
     assert network.weight.item() == task.seen[-1] == pytest.approx(2, abs=0.02)
     assert 0 < abs(averages[-1] - start) < 0.05
+
+
+def test_two_processes_take_the_mean_of_their_gradients(tmp_path):
+    class OwnTarget(Task):
+        def losses(self, step):
+            rank = torch.distributed.get_rank()
+            return {"error": (step.network(torch.ones(1, 1)) - (2, 6)[rank]).square().mean()}
+
+    network = line()
+    fit(network, OwnTarget(), SETTINGS.model_copy(update={"processes": 2, "largest_gradient": None}), tmp_path, "")
+    assert network(torch.ones(1, 1)).item() == pytest.approx(4, abs=0.1)
+    assert not torch.distributed.is_initialized()

@@ -24,6 +24,7 @@ from gaitpoise.files import atomic
 from gaitpoise.models.folder import WEIGHTS
 from gaitpoise.terminal import console, progress_bar
 from gaitpoise.training.settings import LoopSettings
+from gaitpoise.training.team import assemble, average_gradients
 
 CHECKPOINT = "checkpoint.pt"
 _CHECKPOINT_EVERY_S = 60
@@ -77,22 +78,17 @@ def fit(
     a text that describes the data and settings, carries on from there. `spent_s` of the budget are already gone.
     """
     started = time.monotonic()
-    device = choose_device(settings.device)
-    precision = "bf16-mixed" if has_fast_bfloat16(device) else "32-true"
-    logger = TensorBoardLogger(folder, name="curves", version="")
-    fabric = Fabric(accelerator=device.type, devices=1, precision=precision, loggers=logger)  # type: ignore[arg-type]
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    average = copy.deepcopy(network).eval().requires_grad_(False)
-    best = copy.deepcopy(average)
-    optimizer = _optimizer(network, settings)
-    parts: dict[str, Any] = {"network": network, "average": average, "best": best, "optimizer": optimizer}
+    learner = _Learner(network, task, settings)
+    best = copy.deepcopy(learner.average)
+    parts: dict[str, Any] = {
+        "network": network,
+        "average": learner.average,
+        "best": best,
+        "optimizer": learner.optimizer,
+    }
     identity = hashlib.sha256(identity.encode()).hexdigest()
     outcome = _resume(folder / CHECKPOINT, identity, parts)
-    trained: Any = torch.compile(network.train()) if settings.compile else network.train()
-    student, stepper = fabric.setup(trained, optimizer)
-    teacher = fabric.setup_module(average)
-    pairs = _averaged_tensors(average), _averaged_tensors(network)
-    kept, candidate = (average, teacher) if settings.kept == "average" else (network, student)
+    logger = TensorBoardLogger(folder, name="curves", version="")
     budget_s = 60 * (settings.minutes or math.inf) - spent_s
     saved = last = started
     first_step = outcome.steps
@@ -100,25 +96,15 @@ def fit(
     def progress() -> float:
         return min(1.0, max(outcome.steps / settings.steps, outcome.seconds / max(budget_s, 1e-9)))
 
-    with progress_bar(TextColumn("{task.fields[note]}", markup=False)) as bar:
+    with (
+        assemble(learner.follow, settings.processes, learner.device) as team,
+        progress_bar(TextColumn("{task.fields[note]}", markup=False)) as bar,
+    ):
+        learner.set_up()
         line = bar.add_task("Training", total=1, note="")
         while outcome.validations < settings.validations:
-            rng = np.random.default_rng([settings.seed, outcome.steps])
-            torch.manual_seed(int(rng.integers(2**31)))
-            for group in optimizer.param_groups:
-                group["lr"] = group["full_rate"] * _rate_factor(settings, progress(), outcome.steps)
-            terms = task.losses(Step(student, teacher, progress(), rng))
-            total = torch.stack(list(terms.values())).sum()
-            fabric.backward(total)
-            if settings.largest_gradient:
-                nn.utils.clip_grad_norm_(network.parameters(), settings.largest_gradient)
-            stepper.step()
-            stepper.zero_grad()
+            terms = learner.step(team, *team.broadcast((outcome.steps, progress())))
             outcome.steps += 1
-            most_decay = outcome.steps / (outcome.steps + 9) if kept is average else 1
-            with torch.no_grad():
-                torch._foreach_lerp_(*pairs, 1 - min(settings.averaging, most_decay))
-
             now = time.monotonic()
             if outcome.steps == first_step + 1:  # Setting up and compiling use the budget, but are not progress.
                 budget_s -= now - last
@@ -127,31 +113,81 @@ def fit(
             last = now
             due = int(progress() * settings.validations) > outcome.validations
             if due or outcome.steps % _LOG_EVERY_STEPS == 1:
-                if not total.isfinite():
+                losses = {f"loss/{name}": term.item() for name, term in terms.items()}
+                if not math.isfinite(total := sum(losses.values())):
                     raise GaitpoiseError(f"Training diverged at step {outcome.steps}. Lower loop.learning_rate.")
-                fabric.log_dict({f"loss/{name}": term.detach() for name, term in terms.items()}, outcome.steps)
-                bar.update(line, note=f"step {outcome.steps}, loss {total.item():.3f}")
+                logger.log_metrics(losses, outcome.steps)
+                bar.update(line, note=f"step {outcome.steps}, loss {total:.3f}")
             bar.update(line, completed=progress())
             if due:
                 outcome.validations = int(progress() * settings.validations)
-                with torch.no_grad():
-                    scores = task.validate(candidate.eval())
-                student.train()
-                fabric.log_dict({f"validation/{name}": value for name, value in scores.items()}, outcome.steps)
+                scores = learner.validate()
+                logger.log_metrics({f"validation/{name}": value for name, value in scores.items()}, outcome.steps)
                 if scores:
                     console.print(f"Step {outcome.steps}: {describe(scores)}")
                 if scores.get("score", 0) >= outcome.scores.get("score", -math.inf):
                     outcome.scores = scores
-                    best.load_state_dict(kept.state_dict())
+                    best.load_state_dict(learner.kept.state_dict())
             if due or now - saved > _CHECKPOINT_EVERY_S:
                 state = {name: part.state_dict() for name, part in parts.items()}
                 with atomic(folder / CHECKPOINT) as partial:
                     torch.save({**state, "identity": identity, "outcome": asdict(outcome)}, partial)
                 saved = now
+        team.broadcast(None)
     logger.finalize("success")
     network.load_state_dict(best.state_dict())
     network.eval()
     return outcome
+
+
+class _Learner:
+    """What takes the steps. Each process of a team has a copy, and the copies stay equal."""
+
+    def __init__(self, network: nn.Module, task: Task, settings: LoopSettings) -> None:
+        self.network, self.task, self.settings = network, task, settings
+        self.device = choose_device(settings.device)
+        network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.average = copy.deepcopy(network).eval().requires_grad_(False)
+        self.kept = self.average if settings.kept == "average" else network
+        self.optimizer = _optimizer(network, settings)
+
+    def set_up(self) -> None:
+        precision: Any = "bf16-mixed" if has_fast_bfloat16(self.device) else "32-true"
+        self._fabric = Fabric(accelerator=self.device.type, devices=1, precision=precision)
+        trained: Any = torch.compile(self.network.train()) if self.settings.compile else self.network.train()
+        self._student, self._stepper = self._fabric.setup(trained, self.optimizer)
+        self._teacher = self._fabric.setup_module(self.average)
+        self._pairs = _averaged_tensors(self.average), _averaged_tensors(self.network)
+
+    def follow(self, team: Fabric) -> None:
+        """Take the steps that the team's first process calls for."""
+        self.set_up()
+        while order := team.broadcast(None):
+            self.step(team, *order)
+
+    def step(self, team: Fabric, index: int, progress: float) -> dict[str, Tensor]:
+        settings = self.settings
+        rng = np.random.default_rng([settings.seed, index, team.global_rank])
+        torch.manual_seed(int(rng.integers(2**31)))
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["full_rate"] * _rate_factor(settings, progress, index)
+        terms = self.task.losses(Step(self._student, self._teacher, progress, rng))
+        self._fabric.backward(torch.stack(list(terms.values())).sum())
+        average_gradients(team, self.network)
+        if settings.largest_gradient:
+            nn.utils.clip_grad_norm_(self.network.parameters(), settings.largest_gradient)
+        self._stepper.step()
+        self._stepper.zero_grad()
+        most_decay = (index + 1) / (index + 10) if self.kept is self.average else 1
+        with torch.no_grad():
+            torch._foreach_lerp_(*self._pairs, 1 - min(settings.averaging, most_decay))
+        return terms
+
+    def validate(self) -> dict[str, float]:
+        with torch.no_grad():
+            scores = self.task.validate((self._teacher if self.kept is self.average else self._student).eval())
+        self._student.train()
+        return scores
 
 
 def freeze_statistics(network: nn.Module) -> None:

@@ -34,6 +34,8 @@ class LoopSettings(Settings):
     validations: PositiveInt = 8
     seed: NonNegativeInt = 0
     device: DeviceName = "auto"
+    processes: PositiveInt = 1
+    """Each has a GPU, or a share of the cores, and draws a batch of its own, so a step sees this many batches."""
     compile: bool = False
     """Use `torch.compile`, which costs about a minute at the start and pays in long GPU runs."""
 
