@@ -27,7 +27,9 @@ def test_every_way_of_storing_a_mask_aligns_alike(golden):
     mask = golden["in_plain_0"] > 0
     palette = Image.fromarray(mask.astype(np.uint8))
     palette.putpalette([0, 0, 0, 128, 0, 0])
-    for form in (mask, mask.astype(np.uint8), mask.astype(np.float32), mask * 255, palette, Image.fromarray(mask)):
+    white_first = Image.fromarray(mask).convert("L").quantize()
+    arrays = (mask, mask.astype(np.uint8), mask.astype(np.float32), mask * 255)
+    for form in (*arrays, palette, white_first, Image.fromarray(mask), Image.fromarray(mask * np.uint16(65535))):
         assert np.array_equal(align_silhouette(form), align_silhouette(golden["in_plain_0"]))
 
 

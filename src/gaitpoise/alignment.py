@@ -2,20 +2,22 @@
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from gaitpoise.errors import GaitpoiseError
+from gaitpoise.mask_files import mask_of
 
 SIDE = 64
 _LEAST_SUM = 10_000
 
 
-def align_silhouette(mask: np.ndarray) -> np.ndarray | None:
+def align_silhouette(mask: np.ndarray | Image.Image) -> np.ndarray | None:
     """Scale a `[H, W]` mask to 64 rows and centre it, as OpenGait does. The result is uint8 `[64, 64]`, 0..255.
 
-    Masks may be bool, 0..1 or 0..255. The result is None where OpenGait would drop the frame, chiefly for masks of
-    under 40 pixels.
+    Masks may be arrays of bool, 0..1 or 0..255, or Pillow pictures, also with a palette. The result is None where
+    OpenGait would drop the frame, chiefly for masks of under 40 pixels.
     """
-    grey = _grey_levels(np.asarray(mask))
+    grey = mask_of(mask) if isinstance(mask, Image.Image) else _grey_levels(np.asarray(mask))
     row_sums = grey.sum(1, dtype=np.int64)
     if row_sums.sum() <= _LEAST_SUM:
         return None

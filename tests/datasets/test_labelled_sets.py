@@ -33,10 +33,11 @@ def test_each_value_of_a_mask_is_a_person(shared):
     assert 29 <= len(held_out) < 40 and not set(crops.groups[training]) & set(crops.groups[held_out])
 
 
-@pytest.mark.parametrize("form", ["ones", "rgb", "palette", "jpeg"])
+@pytest.mark.parametrize("form", ["ones", "rgb", "palette", "white-first", "jpeg"])
 def test_a_mask_reads_the_same_however_it_is_stored(shared, tmp_path, form):
     mask = Image.open(shared / "data/davis/Annotations/480p/rollerblade/00010.png").convert("L")
     forms = {"ones": mask.point(lambda level: level > 0), "rgb": mask.convert("RGB"), "palette": mask.convert("P")}
+    forms["white-first"] = mask.quantize()
     for name, stored in (("plain", mask), (form, forms.get(form, mask))):
         (tmp_path / name / "Masks").mkdir(parents=True)
         (tmp_path / name / "images").mkdir()

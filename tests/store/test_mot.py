@@ -34,7 +34,7 @@ def test_spreadsheet_forms_read_like_the_clean_file(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no rows"),
+        ("some words\n", "no rows"),
         (CLEAN + "0,1,1,1,5,5\n", "line 3: frame '0'.*counted from 1"),
         (CLEAN + "#REF!,1,1,1,5,5\n", "line 3: frame '#REF!' is not a number"),
         (CLEAN + "3,1.5,1,1,5,5\n", "line 3: id '1.5'"),
@@ -47,6 +47,12 @@ def test_spreadsheet_forms_read_like_the_clean_file(tmp_path, text):
 def test_a_bad_row_is_named_with_its_cause(tmp_path, text, cause):
     with pytest.raises(GaitpoiseError, match=cause):
         boxes(tmp_path, text)
+
+
+@pytest.mark.parametrize("text", ["", "\r\n", HEADER])
+def test_the_tracks_of_an_empty_scene_are_no_fault(tmp_path, text):
+    assert boxes(tmp_path, text) == []
+    assert "no people" in read_mot(tmp_path / "boxes.txt").notes[0]
 
 
 def test_utf16_is_named(tmp_path):

@@ -5,17 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gaitpoise.terminal import console
-from gaitpoise.video.limits import UnreadableInput
 from gaitpoise.video.reader import Footage
 
 
 def read_frame(path: Path, index: int) -> np.ndarray | None:
-    """The frame with this index, from 0. None if the video is shorter or damaged, as a few published ones are."""
-    try:
-        footage = Footage(path)
-        with closing(footage.starting_at((index - 0.5) / footage.fps)) as frames:
-            return next((frame.image for frame in frames), None)
-    except UnreadableInput as error:
-        console.print(f"Skipped: {error}")
-        return None
+    """The frame with this index, from 0. None if the video is shorter, as a few published ones are."""
+    footage = Footage(path)
+    with closing(footage.starting_at((index - 0.5) / footage.fps)) as frames:
+        return next((frame.image for frame in frames), None)

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from gaitpoise import joints
-from gaitpoise.datasets.layouts import open_set, read_people
+from gaitpoise.datasets.layouts import evenly, read_set
 from gaitpoise.datasets.person import Person
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import atomic
@@ -69,8 +69,11 @@ class Crops:
         return np.flatnonzero(~held_out), np.flatnonzero(held_out)[:most]
 
     def save(self, path: Path) -> None:
-        with atomic(path) as partial:
-            save_file({field.name: getattr(self, field.name) for field in fields(self)}, partial, _FORMAT)
+        try:
+            with atomic(path) as partial:
+                save_file({field.name: getattr(self, field.name) for field in fields(self)}, partial, _FORMAT)
+        except SafetensorError as error:  # It keeps the system's error only as text.
+            raise GaitpoiseError(f"{path} could not be written. Is there no room for the output? ({error})") from None
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -88,16 +91,11 @@ def read_crops(path: Path, most: int | None = None) -> Crops:
     if path.suffix == ".safetensors":
         crops = Crops.load(path)
     else:
-        loaders = open_set(path)
-        people = read_people([loaders[index] for index in _evenly(len(loaders), most)])
+        people = read_set(path, most)
         if (first := next(people, None)) is None:
             raise GaitpoiseError(f"{path} has no labelled person who is large enough to learn from.")
         crops = Crops.of(person for part in ([first], people) for person in part)
-    return crops if most is None or len(crops) <= most else crops[_evenly(len(crops), most)]
-
-
-def _evenly(count: int, most: int | None) -> np.ndarray:
-    return np.linspace(0, count, min(count, most or count), endpoint=False).astype(int)
+    return crops if most is None or len(crops) <= most else crops[evenly(len(crops), most)]
 
 
 def outline_of(alpha: np.ndarray, box: np.ndarray) -> np.ndarray:
@@ -109,13 +107,18 @@ def outline_of(alpha: np.ndarray, box: np.ndarray) -> np.ndarray:
     return (rim[(rim @ _DIRECTIONS.T).argmax(0)] + _DIRECTIONS / 2).astype(np.float32)
 
 
+def window_of(person: Person) -> np.ndarray:
+    """The part of the person's picture that their crop shows."""
+    return crop_windows(person.box, SIZE, MARGIN)
+
+
 def _row(person: Person) -> tuple[np.ndarray | bool | int, ...]:
-    window = crop_windows(person.box, SIZE, MARGIN)
+    window = window_of(person)
     alpha = np.zeros(SIZE, np.uint8) if person.mask is None else cut(person.mask * np.uint8(255), window, SIZE, 0)
     outline, has_mask = outline_of(alpha, to_crop(person.box.reshape(2, 2), window, SIZE).ravel()), alpha.max() > 127
     points = np.zeros((len(joints.NAMES), 3), np.float32)
     if person.joints is not None:
         points[:] = np.c_[to_crop(person.joints[:, :2], window, SIZE), person.joints[:, 2]]
     pixels = cv2.merge([cut(person.image, window, SIZE), alpha])
-    group = zlib.crc32("/".join(person.path.parts[-2:]).encode())
+    group = zlib.crc32("/".join(person.path.parts[-2:]).encode(errors="replace"))
     return pixels, outline, points, has_mask, bool(has_mask and person.whole), group

@@ -4,13 +4,13 @@ import json
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from gaitpoise.datasets.person import Loader, Person
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import read_image
 from gaitpoise.joints import to_coco
+from gaitpoise.mask_files import read_mask
 
 ANNOTATIONS = "annots.json"
 
@@ -35,5 +35,5 @@ def open_doh50k(folder: Path) -> list[Loader]:
 
 def _load(path: Path, box: np.ndarray, points: np.ndarray) -> list[Person]:
     mask_path = path.parents[1] / "masks" / f"{path.stem}.png"
-    mask = read_image(mask_path, cv2.IMREAD_GRAYSCALE) > 127 if mask_path.is_file() else None
+    mask = read_mask(mask_path) > 127 if mask_path.is_file() else None
     return [Person(path, read_image(path), box, mask, points, whole=False)]

@@ -20,6 +20,7 @@ def open_human36m(folder: Path) -> list[Loader]:
     """Every fifth frame, as in the papers."""
     try:
         import cdflib
+        import h5py  # noqa: F401
     except ImportError:
         raise GaitpoiseError("Reading Human3.6M needs an extra: in the checkout, pip install '.[human36m]'") from None
     loaders: list[Loader] = []

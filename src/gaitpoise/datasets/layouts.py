@@ -3,17 +3,22 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from gaitpoise.datasets import doh50k, human36m, surreal, unite
 from gaitpoise.datasets.coco import open_coco
 from gaitpoise.datasets.lsp import open_lsp
 from gaitpoise.datasets.masks import MASK_FOLDERS, PICTURE_FOLDERS, find_folder, open_masks
 from gaitpoise.datasets.person import Loader, Person
-from gaitpoise.errors import GaitpoiseError
+from gaitpoise.errors import GaitpoiseError, UnreadableInput
+from gaitpoise.terminal import skipped
 
 SMALLEST_PERSON_PX = 48
+_BLOCK = 64
+
+OnSkip = Callable[[Exception], None]
 
 
 def open_set(path: Path) -> list[Loader]:
@@ -61,9 +66,29 @@ def large_enough(person: Person) -> bool:
     return bool((person.box[2:] - person.box[:2]).max() >= SMALLEST_PERSON_PX)
 
 
-def read_people(loaders: Sequence[Loader], block: int = 64) -> Iterator[Person]:
-    """In order, with a block of pictures in memory at a time. People too small to learn from are left out."""
+def evenly(count: int, most: int | None) -> np.ndarray:
+    """At most `most` of the numbers below `count`, evenly spread."""
+    return np.linspace(0, count, min(count, most or count), endpoint=False).astype(int)
+
+
+def read_set(path: Path, most: int | None, last: int | None = None, on_skip: OnSkip = skipped) -> Iterator[Person]:
+    """The people in the `last` pictures of a set. More than `most` pictures are sampled evenly."""
+    loaders = open_set(path)[-(last or 0) :]
+    return read_people([loaders[index] for index in evenly(len(loaders), most)], on_skip)
+
+
+def read_people(loaders: Sequence[Loader], on_skip: OnSkip = skipped) -> Iterator[Person]:
+    """In order, with a block of pictures in memory at a time.
+
+    People too small to learn from are left out. So are unreadable files, each of which `on_skip` is told of once.
+    """
+    told = set()
     with ThreadPoolExecutor() as threads:
-        for start in range(0, len(loaders), block):
-            people = chain.from_iterable(threads.map(lambda load: load(), loaders[start : start + block]))
-            yield from filter(large_enough, people)
+        for start in range(0, len(loaders), _BLOCK):
+            for loading in [threads.submit(load) for load in loaders[start : start + _BLOCK]]:
+                try:
+                    yield from filter(large_enough, loading.result())
+                except UnreadableInput as error:
+                    if str(error) not in told:
+                        told.add(str(error))
+                        on_skip(error)

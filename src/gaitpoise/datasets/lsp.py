@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.io import loadmat
+from scipy.io.matlab import MatReadError
 
 from gaitpoise.datasets.person import Loader, Person, box_around
 from gaitpoise.errors import GaitpoiseError
@@ -13,7 +14,10 @@ from gaitpoise.joints import to_coco
 
 
 def open_lsp(folder: Path) -> list[Loader]:
-    labels = loadmat(folder / "joints.mat").get("joints", np.empty(0))
+    try:
+        labels = loadmat(folder / "joints.mat").get("joints", np.empty(0))
+    except (MatReadError, OSError, ValueError, IndexError, NotImplementedError) as error:
+        raise GaitpoiseError(f"{folder / 'joints.mat'} is not LSP's MATLAB file, or is damaged ({error}).") from None
     if labels.shape[:2] != (3, 14):
         raise GaitpoiseError(f"{folder / 'joints.mat'} must hold LSP's 3x14xN array 'joints', not {labels.shape}.")
     loaders: list[Loader] = []

@@ -8,7 +8,7 @@ from scipy.io.matlab import MatReadError
 
 from gaitpoise.datasets.clips import read_frame
 from gaitpoise.datasets.person import Loader, Person, box_around, stands_clear
-from gaitpoise.errors import GaitpoiseError
+from gaitpoise.errors import UnreadableInput
 from gaitpoise.files import natural_key
 from gaitpoise.geometry import mask_box
 from gaitpoise.joints import to_coco
@@ -31,8 +31,8 @@ def _load(info: Path, moment: float) -> list[Person]:
         index = int(moment * len(poses))
         name = f"segm_{index + 1}"
         mask = loadmat(parts, variable_names=[name])[name].copy("C") > 0 if parts.is_file() else None
-    except (KeyError, ValueError, MatReadError) as error:
-        raise GaitpoiseError(f"The labels of {video} are not SURREAL's ({type(error).__name__}: {error}).") from None
+    except (KeyError, ValueError, OSError, MatReadError) as error:
+        raise UnreadableInput(f"The labels of {video} are not SURREAL's ({type(error).__name__}: {error}).") from None
     if (image := read_frame(video, index)) is None:
         return []
     box = box_around(poses[index]) if mask is None else mask_box(mask)

@@ -3,12 +3,11 @@
 from functools import partial
 from pathlib import Path
 
-import cv2
-
 from gaitpoise.datasets.person import Loader, Person, stands_clear
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import natural_key, read_image
 from gaitpoise.geometry import mask_box
+from gaitpoise.mask_files import read_labels
 
 LABELS = "[0-9]*_ann.png"
 _PARTS = 31
@@ -20,7 +19,7 @@ def open_unite(folder: Path) -> list[Loader]:
 
 def _load(labels: Path) -> list[Person]:
     path = labels.with_name(labels.name.replace("_ann", "_image"))
-    image, parts = read_image(path), read_image(labels, cv2.IMREAD_GRAYSCALE)
+    image, parts = read_image(path), read_labels(labels) % 256
     if parts.shape != image.shape[:2]:
         raise GaitpoiseError(f"{path} is {image.shape[:2]} pixels, but {labels} is {parts.shape}.")
     mask = (parts > 0) & (parts <= _PARTS)

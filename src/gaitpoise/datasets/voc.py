@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
+from gaitpoise.errors import UnreadableInput
 from gaitpoise.files import list_images, read_image
+from gaitpoise.mask_files import read_labels
+from gaitpoise.terminal import skipped
 
 _PERSON, _BORDER = 15, 255
 
@@ -19,9 +21,12 @@ def find_voc(path: Path) -> Path | None:
 def voc_objects(root: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The picture and bool mask of each object that is not a person."""
     for path in list_images(root / "SegmentationObject"):
-        with Image.open(path) as first, Image.open(root / "SegmentationClass" / path.name) as second:
-            instances, classes = np.asarray(first), np.asarray(second)
-        image = read_image(root / "JPEGImages" / f"{path.stem}.jpg")
+        try:
+            instances, classes = read_labels(path), read_labels(root / "SegmentationClass" / path.name)
+            image = read_image(root / "JPEGImages" / f"{path.stem}.jpg")
+        except UnreadableInput as error:
+            skipped(error)
+            continue
         for instance in np.setdiff1d(instances, [0, _BORDER]):
             mask = instances == instance
             if np.median(classes[mask]) != _PERSON:

@@ -11,10 +11,11 @@ from numpy.random import Generator
 from torch import Tensor
 
 from gaitpoise.datasets.crops import Crops
-from gaitpoise.datasets.layouts import open_set, read_people
+from gaitpoise.datasets.layouts import OnSkip, read_set
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.models.frozen import FrozenNetwork, pictures_of
 from gaitpoise.occlusion.protocols_paint import LargeOccluder, Painted, on_joint
+from gaitpoise.terminal import skipped
 
 _BOX_NOISE = 0.03
 _BATCH_SIZE = 64
@@ -50,11 +51,9 @@ class Trial:
         return scores
 
 
-def people_in_full_view(path: Path, last: int | None = None, most: int = 1000) -> Crops:
+def people_in_full_view(path: Path, last: int | None = None, most: int = 1000, on_skip: OnSkip = skipped) -> Crops:
     """From the `last` pictures of a labelled set. A set of more than `most` pictures is sampled evenly."""
-    loaders = open_set(path)[-(last or 0) :]
-    spread = np.linspace(0, len(loaders), min(most, len(loaders)), endpoint=False).astype(int)
-    people = read_people([loaders[index] for index in spread])
+    people = read_set(path, most, last, on_skip)
     parts = [crop for crop in (Crops.of([person]) for person in people) if crop.is_whole[0]]
     if not parts:
         raise GaitpoiseError(f"{path} has no mask of somebody in full view, so whole bodies cannot be scored on it.")

@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field
 
-from gaitpoise.device import DeviceName, choose_device
+from gaitpoise.device import choose_device
 from gaitpoise.evaluation.blocks import Cell, Pictures, Table
 from gaitpoise.evaluation.mask_trials import CLEAN, Condition, Trial, Trials, people_in_full_view
 from gaitpoise.evaluation.report import Line, Report
+from gaitpoise.evaluation.stills import StillsSettings
 from gaitpoise.extraction.engine import Engine
 from gaitpoise.extraction.settings import ExtractSettings, Method
 from gaitpoise.occlusion.sprites import read_sprites
 from gaitpoise.records import Frame
-from gaitpoise.settings import Settings
 from gaitpoise.store.track import place
 from gaitpoise.terminal import progress_bar
 
@@ -25,28 +25,16 @@ Scores = Mapping[str, Mapping[Condition, Mapping[str, float]]]
 _SHOWN = 8
 
 
-class MaskEvaluationSettings(Settings):
-    preset_folder = "masks"
-
+class MaskEvaluationSettings(StillsSettings):
     methods: tuple[Method, ...] = Field(default=("segmentation", "pose", "poise"), min_length=1)
     model: Path | None = None
     pose_model: Path | None = None
     segmenter: str | None = None
-    occluders: tuple[Path, ...] = ()
-    """Objects that the models were not trained on. By default the shipped ones, which the shipped model was."""
     erase_severities: tuple[Severity, ...] = (12, 16, 20, 24, 28)
     """Half the side of a square of noise, in pixels of a 256-pixel crop."""
     object_severities: tuple[Severity, ...] = (28, 48)
     """Half the length of a pasted object."""
     large: tuple[Literal["legs", "pole", "large-object"], ...] = ("legs", "pole")
-    last: PositiveInt | None = None
-    """Use only so many pictures from the end of the set, for a set whose first part was trained on."""
-    most_pictures: PositiveInt = 1000
-    """A larger set is sampled evenly."""
-    draws: PositiveInt = 1
-    """How many times each person is occluded anew."""
-    seed: NonNegativeInt = 0
-    device: DeviceName = "auto"
 
     @property
     def conditions(self) -> list[Condition]:
@@ -105,7 +93,8 @@ def evaluate_masks(dataset: str | Path, output: str | Path, settings: MaskEvalua
         )
         for method in settings.methods
     }
-    people = people_in_full_view(Path(dataset), settings.last, settings.most_pictures)
+    unreadable: list[Exception] = []
+    people = people_in_full_view(Path(dataset), settings.last, settings.most_pictures, unreadable.append)
     trials = Trials(people, read_sprites(settings.occluders), choose_device(settings.device))
     scores: dict[str, dict[Condition, dict[str, float]]] = {method: {} for method in engines}
     examples = []
@@ -118,15 +107,13 @@ def evaluate_masks(dataset: str | Path, output: str | Path, settings: MaskEvalua
             examples.append(show_masks(condition, trial, masks))
     facts = {
         "Set": f"{dataset}, {len(people)} people in full view",
-        "Occluders": ", ".join(map(str, settings.occluders)) or "shipped",
-        "Draws": f"{settings.draws}, from seed {settings.seed}",
+        **settings.facts(),
         **{
             f"{method}, {role}": f"{model['name']} ({model['sha256'][:12]})"
             for method, engine in engines.items()
             for role, model in engine.fingerprint(detector=False).items()
         },
     }
-    seen = "The shipped occluders are used in training, so occluded figures flatter. Name others with --occluders."
-    report = mask_report("Mask accuracy", facts, scores, examples, [] if settings.occluders else [seen])
+    report = mask_report("Mask accuracy", facts, scores, examples, settings.warnings(unreadable))
     report.write(output)
     return report

@@ -8,16 +8,16 @@ from typing import Self
 import numpy as np
 import torch
 from numpy.random import Generator
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import PositiveInt
 
 from gaitpoise import joints
-from gaitpoise.datasets.layouts import open_set, read_people
+from gaitpoise.datasets.layouts import OnSkip, read_set
 from gaitpoise.datasets.person import Person
-from gaitpoise.device import DeviceName
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.evaluation.blocks import Cell, Curves, Pictures, Table
 from gaitpoise.evaluation.report import Line, Report
 from gaitpoise.evaluation.skeletons import draw_skeleton
+from gaitpoise.evaluation.stills import StillsSettings
 from gaitpoise.extraction.estimator import Estimator
 from gaitpoise.geometry import crop_windows, cut, to_crop
 from gaitpoise.models.folder import SHIPPED_PERSON
@@ -25,8 +25,7 @@ from gaitpoise.models.runtime import resolve_device
 from gaitpoise.occlusion import layers
 from gaitpoise.occlusion.protocols_paint import paint
 from gaitpoise.occlusion.sprites import read_sprites
-from gaitpoise.settings import Settings
-from gaitpoise.terminal import progress_bar
+from gaitpoise.terminal import progress_bar, skipped
 
 SIZE = (256, 256)
 TOLERANCE_PX = 0.05 * SIZE[0]
@@ -41,19 +40,10 @@ Scores = Mapping[int, Mapping[str, float]]
 """By severity, the PCK in % of each of `PARTS`, and their `mean`."""
 
 
-class PoseEvaluationSettings(Settings):
+class PoseEvaluationSettings(StillsSettings):
     models: tuple[Path, ...] = ()
     """By default the shipped one."""
-    occluders: tuple[Path, ...] = ()
-    """Objects that the models were not trained on. By default the shipped ones, which the shipped model was."""
-    last: PositiveInt | None = None
-    """Use only so many pictures from the end of the set, for a set whose first part was trained on."""
     most_pictures: PositiveInt = 3200
-    """A larger set is sampled evenly."""
-    draws: PositiveInt = 1
-    """How many times each picture is occluded anew."""
-    seed: NonNegativeInt = 0
-    device: DeviceName = "auto"
 
 
 @dataclass(frozen=True)
@@ -65,10 +55,8 @@ class PoseTest:
     joints: np.ndarray
 
     @classmethod
-    def read(cls, path: Path, last: int | None = None, most: int = 3200) -> Self:
-        loaders = open_set(path)[-(last or 0) :]
-        spread = np.linspace(0, len(loaders), min(most, len(loaders)), endpoint=False).astype(int)
-        people = read_people([loaders[index] for index in spread])
+    def read(cls, path: Path, last: int | None = None, most: int = 3200, on_skip: OnSkip = skipped) -> Self:
+        people = read_set(path, most, last, on_skip)
         rows = [
             _square(one, one.joints) for one in people if one.joints is not None and one.joints[joints.LIMBS, 2].any()
         ]
@@ -167,7 +155,8 @@ def evaluate_pose(dataset: str | Path, output: str | Path, settings: PoseEvaluat
     device = resolve_device(settings.device)
     folders = {str(folder): folder for folder in settings.models} or {"shipped": SHIPPED_PERSON}
     estimators = {name: Estimator(folder, device) for name, folder in folders.items()}
-    test = PoseTest.read(Path(dataset), settings.last, settings.most_pictures)
+    unreadable: list[Exception] = []
+    test = PoseTest.read(Path(dataset), settings.last, settings.most_pictures, unreadable.append)
     sprites, seeds = read_sprites(settings.occluders), range(settings.seed, settings.seed + settings.draws)
     scores = {name: score_model(estimator, test, sprites, seeds) for name, estimator in estimators.items()}
 
@@ -177,11 +166,9 @@ def evaluate_pose(dataset: str | Path, output: str | Path, settings: PoseEvaluat
     means = {name: [parts["mean"] for parts in severities.values()] for name, severities in scores.items()}
     facts = {
         "Set": f"{dataset}, {len(test.images)} people",
-        "Occluders": ", ".join(map(str, settings.occluders)) or "shipped",
-        "Seeds": ", ".join(map(str, seeds)),
+        **settings.facts(),
         **{f"SHA-256 of {name}": estimator.sha256 for name, estimator in estimators.items()},
     }
-    seen = "The shipped occluders are used in training, so occluded figures flatter. Name others with --occluders."
     report = Report(
         "Pose accuracy",
         facts,
@@ -194,7 +181,7 @@ def evaluate_pose(dataset: str | Path, output: str | Path, settings: PoseEvaluat
             ],
             "Examples": [Pictures(f"Severity {MAIN_SEVERITY}", strips, "The left side is blue, the right orange.")],
         },
-        [] if settings.occluders else [seen],
+        settings.warnings(unreadable),
     )
     report.write(output)
     return report

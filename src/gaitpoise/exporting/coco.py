@@ -9,17 +9,16 @@ from typing import Any, TextIO
 import numpy as np
 
 from gaitpoise import __version__
-from gaitpoise.datasets.coco import encode_mask
+from gaitpoise.datasets.coco import PERSON, encode_mask
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import atomic
 from gaitpoise.geometry import to_xywh
-from gaitpoise.joints import NAMES, SKELETON
+from gaitpoise.joints import NAMES
 from gaitpoise.store.folder import FORMAT_VERSION
 from gaitpoise.store.results import Result, ResultRecord
 from gaitpoise.store.track import Track
 
 _OPENING = '{"info": {"description": "gaitpoise silhouettes"'
-_PERSON = {"id": 1, "name": "person", "keypoints": NAMES, "skeleton": [(a + 1, b + 1) for a, b in SKELETON]}
 
 
 def write_coco(path: Path, results: list[Result], tracks: Iterable[tuple[Result, Track]]) -> None:
@@ -37,7 +36,7 @@ def write_coco(path: Path, results: list[Result], tracks: Iterable[tuple[Result,
     with atomic(path) as partial, partial.open("w", encoding="ascii") as file:
         file.write(f"{_OPENING}, {json.dumps(info)[1:]}")
         _write_list(file, "licenses", [])
-        _write_list(file, "categories", [_PERSON])
+        _write_list(file, "categories", [PERSON])
         _write_list(file, "videos", videos)
         _write_list(file, "images", images)
         _write_list(file, "annotations", ({"id": number, **item} for number, item in enumerate(found, 1)))

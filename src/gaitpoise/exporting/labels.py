@@ -6,6 +6,7 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from gaitpoise.errors import GaitpoiseError
+from gaitpoise.files import portable_name
 from gaitpoise.store.results import Result
 from gaitpoise.store.track import Track
 
@@ -65,5 +66,5 @@ def _pattern(template: str) -> re.Pattern[str]:
 
 
 def _folder_name(text: str) -> str:
-    name = re.sub(r"^\.|[/\\:]", "_", text)
+    name = portable_name(text)
     return f"{name}_" if name.casefold() == POSES else name

@@ -1,6 +1,5 @@
 """`gaitpoise extract`: finding the inputs, sharing them out, and summing up."""
 
-from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ from gaitpoise.errors import GaitpoiseError, UnreadableInput
 from gaitpoise.extraction.extractor import Extractor, Job
 from gaitpoise.extraction.settings import ExtractSettings
 from gaitpoise.extraction.summary import Summary
+from gaitpoise.files import Paths
 from gaitpoise.parallel.jobs import spread
 from gaitpoise.store.mot import find_mot, read_mot
 from gaitpoise.store.results import ResultRecord, result_folders
@@ -23,7 +23,7 @@ LARGE_FRAME_PIXELS = 900_000
 
 
 def extract(
-    inputs: str | Path | Iterable[str | Path],
+    inputs: Paths,
     out: str | Path,
     *,
     tracks: str | Path | None = None,
@@ -42,7 +42,7 @@ def extract(
     """
     chosen = ExtractSettings.load(config, **settings)
     summary = Summary(Path(out))
-    sources = find_sources([inputs] if isinstance(inputs, str | Path) else inputs, summary.out, summary.notes.append)
+    sources = find_sources(inputs, summary.out, summary.notes.append)
     box_files = {} if tracks is None else _box_files(Path(tracks), sources)
     for file in box_files.values():  # A bad row stops the run before any work is done.
         summary.notes.extend(read_mot(file).notes)

@@ -9,9 +9,10 @@ import numpy as np
 
 from gaitpoise.datasets.coco import decode_mask, read_annotations
 from gaitpoise.datasets.voc import find_voc, voc_objects
-from gaitpoise.errors import GaitpoiseError
-from gaitpoise.files import is_image, natural_key, read_image
+from gaitpoise.errors import GaitpoiseError, UnreadableInput
+from gaitpoise.files import read_image, read_images
 from gaitpoise.geometry import crop_windows, cut, mask_box
+from gaitpoise.terminal import skipped
 
 SHIPPED = Path(__file__).parents[1] / "assets" / "occluders"
 SIZE = (128, 128)
@@ -41,14 +42,11 @@ def read_sprites(sources: Sequence[Path] = ()) -> np.ndarray:
 
 def read_scenes(folder: Path) -> np.ndarray:
     """uint8 RGB `[N, 256, 256, 3]` from a folder of pictures without people."""
-    paths = _pictures(folder)[:_MOST]
-    if not paths:
+    pictures = islice(read_images(folder), _MOST)
+    scenes = [cv2.resize(image, SCENE_SIZE, interpolation=cv2.INTER_AREA) for _, image in pictures]
+    if not scenes:
         raise GaitpoiseError(f"{folder} has no pictures to use as backgrounds.")
-    return np.stack([cv2.resize(read_image(path), SCENE_SIZE, interpolation=cv2.INTER_AREA) for path in paths])
-
-
-def _pictures(folder: Path) -> list[Path]:
-    return sorted(filter(is_image, folder.rglob("*")), key=natural_key)
+    return np.stack(scenes)
 
 
 def _objects(source: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -56,13 +54,16 @@ def _objects(source: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield from voc_objects(voc)
         return
     if source.is_dir():
-        for path in _pictures(source):
-            picture = read_image(path, cv2.IMREAD_UNCHANGED)
+        for path, picture in read_images(source, cv2.IMREAD_UNCHANGED):
             if picture.shape[2:] == (4,):
                 yield read_image(path), picture[..., 3] > picture[..., 3].max() // 2
         return
     for path, annotations in read_annotations(source, people=False).items():
-        image = read_image(path)
+        try:
+            image = read_image(path)
+        except UnreadableInput as error:
+            skipped(error)
+            continue
         masks = (decode_mask(annotation, image.shape) for annotation in annotations)
         yield from ((image, mask) for mask in masks if mask is not None)
 

@@ -68,8 +68,10 @@ class Record(_Versioned):
         earlier = self.read(folder)
         old = set(earlier.files if earlier else ())
         new = {path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file()}
+        spellings = {name.casefold(): folder / name for name in old}  # Many disks ignore letter case.
         for name in new - old:
-            if (folder / name).exists():
+            ours = spellings.get(name.casefold())
+            if (folder / name).exists() and not (ours and ours.exists() and ours.samefile(folder / name)):
                 raise GaitpoiseError(f"{folder / name} is in the way and is not ours. Move it, or write elsewhere.")
         self.model_copy(update={"finished": False, "files": sorted(old | new)}).write(folder)
         for name in () if keep else old - new:

@@ -78,7 +78,8 @@ def read_mot(path: Path) -> GivenTracks:
         (things, "rows left out, which it marks as vehicles, occluders or crowds"),
         (len(nameless), "rows without an id (-1), each made a one-frame track with a new id"),
     ]
-    return GivenTracks(boxes, sha256(path), [f"{path.name} has {number} {what}." for number, what in notes if number])
+    told = [f"{path.name} has {number} {what}." for number, what in notes if number]
+    return GivenTracks(boxes, sha256(path), told if boxes or things else [f"{path} has no rows, and so no people."])
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[float], bool]]:
@@ -90,7 +91,7 @@ def _rows(path: Path) -> Iterator[tuple[int, list[float], bool]]:
     lines = [(number, line) for number, line in lines if re.search(r"\w", line)]
     # A comma may also be the decimal mark, and a space may follow any separator, so those two come last.
     separator = next((s for s in ";\t|," if any(line.count(s) >= 5 for _, line in lines[-3:])), " ")
-    columns, started = list(range(6)), False
+    columns, headed, started = list(range(6)), False, False
     for number, line in lines:
         where = f"{path}, line {number}"
         try:
@@ -100,12 +101,12 @@ def _rows(path: Path) -> Iterator[tuple[int, list[float], bool]]:
         values = [_number(cell) for cell in cells]
         is_text = line.startswith("# ") or sum(map(math.isfinite, values)) < 3
         if is_text and (header := _header(where, cells)):
-            columns = header
+            columns, headed = header, True
         elif not is_text or (started and not line.startswith("# ")):  # Other text above the data is a title.
             started = True
             is_thing = columns == list(range(6)) and values[6:7] == [0] and _class(values) in _NOT_PEOPLE
             yield number, _checked(where, cells, values, columns), not is_thing
-    if not started:
+    if lines and not (started or headed):
         raise GaitpoiseError(f"{path} holds no rows of six or more numbers. {_EXPECTED}")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from gaitpoise.errors import GaitpoiseError
-from gaitpoise.files import natural_key
+from gaitpoise.files import is_hidden, natural_key
 from gaitpoise.records import Frame, Row
 from gaitpoise.store.folder import RECORD_NAMES, Record
 from gaitpoise.store.mot import format_row
@@ -125,7 +125,7 @@ class ResultWriter:
 def result_folders(out: Path) -> list[Path]:
     """Every folder at or under `out` that has a result's record, in natural order."""
     folders = (path.parent for path in out.rglob(ResultRecord.file_name))
-    return sorted((f for f in folders if not any(p.startswith(".") for p in f.relative_to(out).parts)), key=natural_key)
+    return sorted((f for f in folders if not is_hidden(f.relative_to(out))), key=natural_key)
 
 
 def load_results(out: str | Path) -> list[Result]:

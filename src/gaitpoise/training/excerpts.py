@@ -3,19 +3,18 @@
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from gaitpoise.datasets.person import Person
-from gaitpoise.errors import GaitpoiseError
+from gaitpoise.errors import GaitpoiseError, UnreadableInput
 from gaitpoise.extraction.settings import ExtractSettings
 from gaitpoise.files import read_image
 from gaitpoise.records import Frame
-from gaitpoise.terminal import console
-from gaitpoise.video.limits import UnreadableInput
+from gaitpoise.terminal import skipped
 from gaitpoise.video.reader import Footage
 from gaitpoise.video.sources import Source
 
@@ -40,6 +39,8 @@ class Excerpt:
     start_s: float = 0.0
     end_s: float = np.inf
     interval_s: float = _FRAME_INTERVAL_S
+    faults: list[str] = field(default_factory=list)
+    """What could not be read, once `frames` is through."""
 
     @property
     def group(self) -> int:
@@ -47,14 +48,15 @@ class Excerpt:
 
     def frames(self) -> Iterator[Frame]:
         """One in each `interval_s` at most, numbered from 1."""
-        number, due_s = 0, self.start_s
-        with closing(Footage(self.path, self.fps).starting_at(self.start_s)) as frames:
+        footage, number, due_s = Footage(self.path, self.fps), 0, self.start_s
+        with closing(footage.starting_at(self.start_s)) as frames:
             for frame in frames:
                 if frame.time_s > self.end_s:
                     break
                 if frame.time_s >= due_s - 1e-3:
                     number, due_s = number + 1, frame.time_s + self.interval_s
                     yield Frame(number, frame.time_s - self.start_s, frame.image)
+        self.faults[:] = footage.faults
 
 
 PeopleFinder = Callable[[Excerpt], Iterator[Person]]
@@ -68,7 +70,7 @@ def find_excerpts(sources: Sequence[Source], fps: float | None, photos_only: boo
         try:
             footage = Footage(source.path, fps)
         except UnreadableInput as error:
-            console.print(f"Skipped: {error}")
+            skipped(error)
             continue
         if footage.pictures and (photos_only or not _is_sequence(footage.pictures)):
             excerpts += [Excerpt(path, f"{source.name}/{path.name}") for path in footage.pictures]
@@ -94,7 +96,7 @@ def _is_sequence(pictures: list[Path]) -> bool:
     for index in np.unique(np.linspace(0, len(pictures) - 2, 7).astype(int)) if len(pictures) > 1 else ():
         try:
             pair = [read_image(path, cv2.IMREAD_GRAYSCALE) for path in pictures[index : index + 2]]
-        except (GaitpoiseError, OSError):
+        except UnreadableInput:
             continue
         first, second = (cv2.resize(grey, (24, 24), interpolation=cv2.INTER_AREA) for grey in pair)
         alike.append(pair[0].shape == pair[1].shape and cv2.absdiff(first, second).mean() < 20)

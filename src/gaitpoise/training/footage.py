@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,13 +14,12 @@ from pydantic import PositiveFloat, PositiveInt
 from gaitpoise.datasets.crops import Crops, read_crops
 from gaitpoise.datasets.layouts import is_boxed_set, large_enough
 from gaitpoise.detection.settings import DEFAULT_DETECTOR
-from gaitpoise.errors import GaitpoiseError
+from gaitpoise.errors import GaitpoiseError, UnreadableInput
 from gaitpoise.extraction.settings import ExtractSettings
-from gaitpoise.files import list_images
+from gaitpoise.files import Paths, list_images, listed
 from gaitpoise.settings import Settings
-from gaitpoise.terminal import console, progress_bar
+from gaitpoise.terminal import console, progress_bar, skipped
 from gaitpoise.training.excerpts import Excerpt, PeopleFinder, centred_person, find_excerpts, track_with
-from gaitpoise.video.limits import UnreadableInput
 from gaitpoise.video.sources import Source, find_sources
 
 _THUMBNAIL_CELLS = 16
@@ -43,7 +42,7 @@ class FootageSettings(Settings):
 
 
 def gather_people(
-    footage: Sequence[str | Path],
+    footage: Paths,
     output: Path,
     settings: FootageSettings,
     model: Path | None = None,
@@ -55,7 +54,7 @@ def gather_people(
     `model`, by default the shipped one, follows the people in video. What is found within `budget_s` is cached under
     `output`, so the same call gives the same crops again. Crops from one stretch of video share a group.
     """
-    paths = [Path(path) for path in footage]
+    paths = listed(footage)
     if missing := [str(path) for path in paths if not path.exists()]:
         raise GaitpoiseError(f"{', '.join(missing)} does not exist.")
     boxed = [path for path in paths if path.suffix == ".safetensors" or is_boxed_set(path)]
@@ -116,9 +115,11 @@ def _search(
                             parts.append(crop)
                             thumbnails = np.vstack([thumbnails, new])
             except UnreadableInput as error:
-                console.print(f"Skipped: {error}")
+                skipped(error)
             visited += 1
             bar.update(line, completed=max(visited / len(excerpts), len(parts) / max(wanted, 1), min(spent, 1)))
+    for path, faults in {excerpt.path: excerpt.faults for excerpt in excerpts if excerpt.faults}.items():
+        console.print(f"Incomplete: {path}: {'; '.join(faults)}.")
     story = (
         f"In {visited} of {len(excerpts)} photos and stretches of video, people were seen {sightings} times. "
         f"{small} were too small and {sightings - small - len(parts)} were repeats, which leaves"

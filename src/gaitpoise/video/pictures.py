@@ -2,16 +2,13 @@
 
 import configparser
 import math
-import warnings
 from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image
-
-from gaitpoise.errors import GaitpoiseError
-from gaitpoise.files import list_images, read_image
+from gaitpoise.errors import DamagedPicture, UnreadableInput
+from gaitpoise.files import list_images, open_image, read_image
 from gaitpoise.records import Frame
-from gaitpoise.video.limits import LARGEST_SIDE, UnreadableInput, check_size
 
 DEFAULT_FPS = 25.0
 
@@ -26,34 +23,20 @@ class FrameFolder:
         self.expected_frames: int | None = len(self.files)
         self.faults: list[str] = []
         if self.files:
-            with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-                _check_header(self.files[0])
+            with suppress(DamagedPicture), open_image(self.files[0]):
+                pass  # An oversized folder is refused before any work.
 
     def frames(self, start_s: float) -> Generator[Frame, None, None]:
         self.faults, unreadable = [], []
         for index, file in list(enumerate(self.files))[math.ceil(start_s * self.fps) :]:
-            _check_header(file)
             try:
                 image = read_image(file)
-            except (GaitpoiseError, OSError):
+            except DamagedPicture:
                 unreadable.append(file.name)
+                names = ", ".join(unreadable[:3]) + (", ..." if unreadable[3:] else "")
+                self.faults = [f"{len(unreadable)} of {len(self.files)} pictures cannot be read ({names})"]
             else:
                 yield Frame(index + 1, index / self.fps, image)
-        if unreadable:
-            names = ", ".join(unreadable[:3]) + (", ..." if unreadable[3:] else "")
-            self.faults.append(f"{len(unreadable)} of {len(self.files)} pictures cannot be read ({names})")
-
-
-def _check_header(file: Path) -> None:
-    """Refuse an oversized picture before its pixels are decoded."""
-    try:
-        with Image.open(file) as picture:
-            check_size(file, *picture.size)
-    except Image.DecompressionBombError:
-        limit = f"{LARGEST_SIDE}x{LARGEST_SIDE}"
-        raise UnreadableInput(f"{file} is too large: the limit is as many pixels as {limit}.") from None
-    except (OSError, ValueError):
-        pass  # Decoding finds and reports it.
 
 
 def _stated_fps(folder: Path) -> float | None:

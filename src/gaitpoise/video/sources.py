@@ -2,12 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gaitpoise.errors import GaitpoiseError
-from gaitpoise.files import is_image, natural_key
+from gaitpoise.files import Paths, is_image, listed, natural_key, portable_name
 from gaitpoise.store.folder import own_files
 
 VIDEO_SUFFIXES = frozenset(
@@ -29,15 +29,16 @@ class Source:
 
 
 def find_sources(
-    inputs: Iterable[str | Path], exclude: Path | None = None, on_skip: Callable[[str], None] = lambda reason: None
+    inputs: Paths, exclude: Path | None = None, on_skip: Callable[[str], None] = lambda reason: None
 ) -> list[Source]:
     """Every video and frame folder in `inputs`, once each, in natural order.
 
     Searching passes over hidden files, our own outputs, and the folder `exclude`. `on_skip` is told of whatever else
     might have been meant as input and is not taken.
     """
-    roots = [Path(os.path.abspath(path)) for path in inputs]  # noqa: PTH100 (A link keeps its own name.)
-    seen = {exclude.resolve()} - {root.resolve() for root in roots} if exclude else set()
+    roots = [Path(os.path.abspath(path)) for path in listed(inputs)]  # noqa: PTH100 (A link keeps its own name.)
+    passed = exclude.resolve() if exclude and exclude.resolve() not in map(Path.resolve, roots) else None
+    seen = {passed} if passed else set()
     found: dict[Path, Source] = {}
     for root in roots:
         paths = list(_search(root, seen, set(), on_skip)) if root.is_dir() else [root]
@@ -46,10 +47,9 @@ def find_sources(
         for path in paths:
             label = _label(path)
             inside = len(roots) == 1 and root in label.parents
-            name = (
-                label.relative_to(root).as_posix() if inside else _tail(label, len(label.parts) - len(root.parts) + 1)
-            )
-            found.setdefault(path, Source(path, name))
+            found.setdefault(path, Source(path, _tail(label, len(label.parts) - len(root.parts) + (not inside))))
+    if passed and any(passed.is_relative_to(root.resolve()) for root in roots) and _holds_footage(passed):
+        on_skip(f"The footage in {exclude} was left out, as that is the output folder. Name it to have it read too.")
     if not found:
         raise GaitpoiseError(f"Found no videos or frames in {', '.join(map(str, roots))}.")
     namesakes = defaultdict(list)
@@ -83,6 +83,10 @@ def _search(folder: Path, seen: set[Path], ours: set[Path], on_skip: Callable[[s
     yield from below
 
 
+def _holds_footage(folder: Path) -> bool:
+    return folder.is_dir() and any(_search(folder, set(), set(), lambda reason: None))
+
+
 def _label(path: Path) -> Path:
     """The path as it should be called: a video without its suffix, a MOTChallenge sequence without `img1`."""
     if path.is_dir():
@@ -91,7 +95,7 @@ def _label(path: Path) -> Path:
 
 
 def _tail(path: Path, depth: int) -> str:
-    return "/".join(path.parts[1:][-max(depth, 1) :]) or "frames"
+    return "/".join(map(portable_name, path.parts[1:][-max(depth, 1) :])) or "frames"
 
 
 def _tell_apart(group: list[Source]) -> list[Source]:
