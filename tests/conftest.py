@@ -43,3 +43,21 @@ def walk(shared, tmp_path_factory):
         write_image(root / "frames" / f"{number}.png", image)
     (root / "boxes.txt").write_text("".join(f"{n},7,{38 + 2 * n},40,36,76,1,-1,-1,-1\n" for n in range(1, 11)))
     return SimpleNamespace(images=images, video=root / "walk.mp4", folder=root / "frames", tracks=root / "boxes.txt")
+
+
+@pytest.fixture(scope="session")
+def small(shared, tmp_path_factory):
+    """A tiny untrained `model`, and saved crops of LSP `people` with their joints."""
+    import torch
+
+    from gaitpoise.datasets.crops import read_crops
+    from gaitpoise.models.factory import create_network
+    from gaitpoise.models.folder import save_model
+    from gaitpoise.models.settings import NetworkSettings
+
+    root = tmp_path_factory.mktemp("small")
+    torch.manual_seed(0)
+    shape = NetworkSettings(encoder="mobilenetv3_small_050", size=(64, 32), widths=(32, 16, 16), depth=1)
+    save_model(root / "model", "person", create_network(shape), shape, {})
+    read_crops(shared / "data/lsp", most=60).save(root / "people.safetensors")
+    return SimpleNamespace(model=root / "model", people=root / "people.safetensors")

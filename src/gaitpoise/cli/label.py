@@ -1,10 +1,14 @@
 """`gaitpoise label`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from gaitpoise.cli import options
+
+if TYPE_CHECKING:
+    from gaitpoise.device import DeviceName
 
 
 @click.command()
@@ -12,7 +16,7 @@ from gaitpoise.cli import options
 @click.option("-o", "--output", required=True, type=options.PATH, help="The COCO file to write.")
 @click.option("--model", type=options.EXISTING, help="The person network to label with.  [default: shipped]")
 @options.device
-def label(source: Path, output: Path, model: Path | None, device: str | None) -> None:
+def label(source: Path, output: Path, model: Path | None, device: "DeviceName | None") -> None:
     """Add model-labelled masks and joints to a SET of boxed people, for training."""
     from gaitpoise.training.labelling import label_set
 

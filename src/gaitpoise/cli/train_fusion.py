@@ -41,8 +41,9 @@ def fusion(
     It tracks the people, adapts the pose model, labels the crops and trains the fusion model, for use with
     `extract --model`. Finished stages are cached in the output folder.
     """
+    from gaitpoise.files import REVIEW_PICTURE
     from gaitpoise.training.fusion.settings import FusionSettings
-    from gaitpoise.training.fusion.workflow import PICTURE, train_fusion
+    from gaitpoise.training.fusion.workflow import train_fusion
 
     settings = FusionSettings.load(
         config,
@@ -59,7 +60,8 @@ def fusion(
     )
     outcome = train_fusion(footage, output, settings)
     if outcome.before:
-        click.echo(f"IoU on held-out frames, against the segmenter's mask without occluders (see {output / PICTURE}):")
+        picture = output / REVIEW_PICTURE
+        click.echo(f"IoU on held-out frames, against the segmenter's mask without occluders (see {picture}):")
         for kind in ("occluded", "clean"):
             click.echo(
                 f"  {kind}: {outcome.before[f'iou_{kind}']:.1f} before, {outcome.after[f'iou_{kind}']:.1f} after"

@@ -37,8 +37,9 @@ def pose(
     **loop: Any,
 ) -> None:
     """Adapt pose estimation to FOOTAGE without labels (OR-POSE): videos, frame folders or photos."""
+    from gaitpoise.files import REVIEW_PICTURE
     from gaitpoise.training.pose.settings import PoseSettings
-    from gaitpoise.training.pose.workflow import PICTURE, train_pose
+    from gaitpoise.training.pose.workflow import train_pose
 
     settings = PoseSettings.load(
         config,
@@ -51,7 +52,8 @@ def pose(
         loop=loop,
     )
     outcome = train_pose(footage, output, settings)
-    click.echo(f"Saved the model in {output} after {outcome.steps} steps. {output / PICTURE} shows what changed.")
+    click.echo(f"Saved the model in {output} after {outcome.steps} steps.")
+    click.echo(f"{output / REVIEW_PICTURE} shows what changed.")
 
 
 @click.command()

@@ -8,7 +8,7 @@ from torchvision.models.segmentation.deeplabv3 import DeepLabHead
 
 from gaitpoise import joints
 from gaitpoise.errors import GaitpoiseError
-from gaitpoise.models.encoders import normalise
+from gaitpoise.models.encoders import normalise, timm_features
 from gaitpoise.models.person import Prediction
 from gaitpoise.models.settings import NetworkSettings
 
@@ -21,10 +21,8 @@ class DeepLabNetwork(nn.Module):
         self.settings = settings
         if not timm.models.is_model_in_modules(settings.encoder, ["resnet"]):
             raise GaitpoiseError(f"DeepLabv3 needs a timm ResNet, such as resnet101, not '{settings.encoder}'.")
-        self.encoder = timm.create_model(
-            settings.encoder, pretrained=pretrained, features_only=True, out_indices=(-1,), output_stride=8
-        )
-        (channels,) = self.encoder.feature_info.channels()  # type: ignore[operator, union-attr]
+        self.encoder = timm_features(settings.encoder, pretrained, out_indices=(-1,), output_stride=8)
+        (channels,) = self.encoder.feature_info.channels()
         self.head = DeepLabHead(channels, 2 + 4 * len(joints.NAMES))
         self.summary = nn.Sequential(nn.Linear(channels + 4, 256), nn.ReLU(), nn.Linear(256, 5))
         self.extent: Tensor

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gaitpoise.errors import GaitpoiseError
+from gaitpoise.models.hub import fetch
 
 logging.getLogger("timm.models._builder").setLevel(logging.ERROR)  # It warns of the classifier that we leave out.
 
@@ -41,9 +42,7 @@ class TransformerPyramid(nn.Module):
 
     def __init__(self, name: str, size: tuple[int, int], pretrained: bool) -> None:
         super().__init__()
-        self.transformer: Any = timm.create_model(
-            name, pretrained=pretrained, features_only=True, out_indices=(-1,), img_size=size, patch_size=16
-        )
+        self.transformer: Any = timm_features(name, pretrained, out_indices=(-1,), img_size=size, patch_size=16)
         self.transformer.norm = True  # type: ignore[assignment]
         self.details = nn.ModuleList(convolution(*pair, 3, stride=2) for pair in ((3, 32), (32, 64), (64, 96)))
 
@@ -55,6 +54,19 @@ class TransformerPyramid(nn.Module):
         return [*levels[1:], grid, functional.avg_pool2d(grid, 2)]
 
 
+def timm_features(name: str, pretrained: bool, **options: Any) -> Any:
+    """A timm model without its classifier."""
+    return timm.create_model(name, features_only=True, **(_cached_weights(name) if pretrained else {}), **options)
+
+
+def _cached_weights(name: str) -> dict[str, Any]:
+    """Left to itself, timm would ask the hub even for weights that it has cached."""
+    if not (source := getattr(timm.get_pretrained_cfg(name), "hf_hub_id", None)):
+        raise GaitpoiseError(f"timm has no pretrained weights for '{name}'.")
+    folder = fetch(source, ["model.safetensors"], advice="Without a network, leave '--start imagenet' out.")
+    return {"pretrained": True, "pretrained_cfg_overlay": {"file": str(folder / "model.safetensors")}}
+
+
 def create_encoder(name: str, size: tuple[int, int], pretrained: bool) -> tuple[nn.Module, list[int]]:
     """The encoder, and its channels at each stride."""
     if not timm.is_model(name):
@@ -62,7 +74,7 @@ def create_encoder(name: str, size: tuple[int, int], pretrained: bool) -> tuple[
     if name.startswith("vit_"):
         pyramid = TransformerPyramid(name, size, pretrained)
         return pyramid, [32, 64, 96, *2 * pyramid.transformer.feature_info.channels()]
-    encoder: Any = timm.create_model(name, pretrained=pretrained, features_only=True)
+    encoder: Any = timm_features(name, pretrained)
     if encoder.feature_info.reduction() != [2, 4, 8, 16, 32]:
         raise GaitpoiseError(f"'{name}' has features at strides {encoder.feature_info.reduction()}, not 2 to 32.")
     for layer in encoder.modules():

@@ -34,6 +34,7 @@ def save_model(folder: Path, kind: str, network: "nn.Module", settings: Settings
     with atomic(folder / CONFIG) as config_file, atomic(folder / WEIGHTS) as weights_file:
         weights_file.write_bytes(save(tensors))
         config_file.write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
+        (folder / CONFIG).unlink(missing_ok=True)  # Or a kill between the two renames would pair it with new weights.
 
 
 def read_config(folder: Path, kind: str) -> dict[str, Any]:
@@ -47,6 +48,8 @@ def read_config(folder: Path, kind: str) -> dict[str, Any]:
         raise GaitpoiseError(f"{folder / CONFIG} does not describe a gaitpoise model.") from None
     if newer:
         raise GaitpoiseError(f"{folder} was saved by a newer gaitpoise, in format {config['format_version']}. Upgrade.")
+    if not isinstance(config.get("network"), dict):
+        raise GaitpoiseError(f"{folder / CONFIG} does not describe a network.")
     if found != kind:
         raise GaitpoiseError(f"{folder} holds a {found} model, but a {kind} model is expected.")
     return config

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -48,32 +49,42 @@ def load_occluders(sources: Sequence[Path], backgrounds: Path | None, pool: Pool
     return Occluders(torch.from_numpy(read_sprites(sources)).to(device), scenes)
 
 
-class LabelledSets:
-    """Sets in memory, split into rows to train on and rows to validate on."""
+def summarise(crops: Crops) -> dict[str, int]:
+    """Enough to tell whether a resumed run has the same people."""
+    return {"people": len(crops), "crc32": zlib.crc32(np.c_[crops.outlines[:, 0], crops.groups])}
+
+
+class Split:
+    """Rows to train on and rows to validate on, counted through all the sets in order."""
+
+    def __init__(self, sets: Sequence[SetSettings], read: Sequence[Crops]) -> None:
+        self._training, self._weights, self.held_out = [], [], np.empty(0, int)
+        self.record: list[dict[str, Any]] = []
+        """What the sets were, without their places on this disk."""
+        for start, one, crops in zip(accumulate(map(len, read), initial=0), sets, read, strict=False):
+            training, held_out = crops.split(one.held_out, _MOST_HELD_OUT)
+            self._training.append(start + training)
+            self._weights.append(one.weight or len(crops) ** 0.5)
+            self.held_out = np.append(self.held_out, start + held_out)
+            self.record.append({"name": one.path.name, **summarise(crops)})
+
+    def draw_rows(self, count: int, rng: Generator) -> np.ndarray:
+        return draw_rows(self._training, self._weights, count, rng)
+
+
+class LabelledSets(Split):
+    """Sets in memory, with the occluders to paste on them."""
 
     def __init__(
         self, sets: Sequence[SetSettings], occluders: Sequence[Path], backgrounds: Path | None, device: torch.device
     ) -> None:
         read = [_read(one) for one in sets]
+        super().__init__(sets, read)
         self.pool = Pool(read, device)
         self.occluders = load_occluders(occluders, backgrounds, self.pool)
-        splits = [crops.split(one.held_out, _MOST_HELD_OUT) for one, crops in zip(sets, read, strict=True)]
-        self.training = [start + split[0] for start, split in zip(self.pool.starts, splits, strict=False)]
-        self.held_out = np.concatenate([s + split[1] for s, split in zip(self.pool.starts, splits, strict=False)])
-        self.weights = [one.weight or len(crops) ** 0.5 for one, crops in zip(sets, read, strict=True)]
-        self.record = [
-            {
-                "name": one.path.name,
-                "people": len(crops),
-                "crc32": zlib.crc32(np.c_[crops.outlines[:, 0], crops.groups]),
-            }
-            for one, crops in zip(sets, read, strict=True)
-        ]
-        """What the sets were, without their places on this disk."""
 
     def draw(self, count: int, size: tuple[int, int], settings: ViewSettings, rng: Generator) -> Views:
-        rows = draw_rows(self.training, self.weights, count, rng)
-        return draw_views(self.pool, rows, size, settings, self.occluders, rng)
+        return draw_views(self.pool, self.draw_rows(count, rng), size, settings, self.occluders, rng)
 
     def validation(self, size: tuple[int, int]) -> Validation:
         return Validation(self.pool, self.held_out, size, self.occluders)

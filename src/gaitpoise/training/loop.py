@@ -2,16 +2,21 @@
 
 import copy
 import hashlib
+import io
 import logging
 import math
+import pickle
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from filelock import FileLock, Timeout
 from lightning_fabric import Fabric
 from lightning_fabric.loggers import TensorBoardLogger
 from numpy.random import Generator
@@ -21,7 +26,7 @@ from torch import Tensor, nn
 from gaitpoise.device import choose_device, has_fast_bfloat16
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import atomic
-from gaitpoise.models.folder import WEIGHTS
+from gaitpoise.models.folder import CONFIG, WEIGHTS
 from gaitpoise.terminal import console, progress_bar
 from gaitpoise.training.settings import LoopSettings
 from gaitpoise.training.team import assemble, average_gradients
@@ -77,6 +82,19 @@ def fit(
     `folder`, inside the model's own, gets TensorBoard curves and a checkpoint. A later call with the same `identity`,
     a text that describes the data and settings, carries on from there. `spent_s` of the budget are already gone.
     """
+    with sole_run(folder), _curves(folder) as logger:
+        return _fit(network, task, settings, folder / CHECKPOINT, logger, identity, spent_s)
+
+
+def _fit(
+    network: nn.Module,
+    task: Task,
+    settings: LoopSettings,
+    checkpoint: Path,
+    logger: TensorBoardLogger,
+    identity: str,
+    spent_s: float,
+) -> Outcome:
     started = time.monotonic()
     learner = _Learner(network, task, settings)
     best = copy.deepcopy(learner.average)
@@ -87,8 +105,7 @@ def fit(
         "optimizer": learner.optimizer,
     }
     identity = hashlib.sha256(identity.encode()).hexdigest()
-    outcome = _resume(folder / CHECKPOINT, identity, parts)
-    logger = TensorBoardLogger(folder, name="curves", version="")
+    outcome = _resume(checkpoint, identity, parts)
     budget_s = 60 * (settings.minutes or math.inf) - spent_s
     saved = last = started
     first_step = outcome.steps
@@ -130,14 +147,40 @@ def fit(
                     best.load_state_dict(learner.kept.state_dict())
             if due or now - saved > _CHECKPOINT_EVERY_S:
                 state = {name: part.state_dict() for name, part in parts.items()}
-                with atomic(folder / CHECKPOINT) as partial:
-                    torch.save({**state, "identity": identity, "outcome": asdict(outcome)}, partial)
+                torch.save({**state, "identity": identity, "outcome": asdict(outcome)}, content := io.BytesIO())
+                with atomic(checkpoint) as partial:
+                    partial.write_bytes(content.getbuffer())  # PyTorch's own writer does not say that a disk is full.
                 saved = now
         team.broadcast(None)
-    logger.finalize("success")
     network.load_state_dict(best.state_dict())
     network.eval()
     return outcome
+
+
+@contextmanager
+def sole_run(folder: Path) -> Iterator[None]:
+    """Keep other runs out of `folder`. A killed run's lock ends with its process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".lock", blocking=False).acquire()
+    except Timeout:
+        raise GaitpoiseError(f"Another run is training in {folder}. Wait for it, or choose another folder.") from None
+    with held:
+        yield
+
+
+def refuse_to_overwrite(output: Path) -> None:
+    if there := [name for name in (WEIGHTS, CONFIG) if (output / name).exists()]:
+        raise GaitpoiseError(f"{output} holds a {there[0]} that would be lost. Choose another output folder.")
+
+
+@contextmanager
+def _curves(folder: Path) -> Iterator[TensorBoardLogger]:
+    logger = TensorBoardLogger(folder, name="curves", version="")
+    try:
+        yield logger
+    finally:
+        logger.finalize("success")
 
 
 class _Learner:
@@ -226,10 +269,13 @@ def _rate_factor(settings: LoopSettings, progress: float, step: int) -> float:
 
 def _resume(path: Path, identity: str, parts: dict[str, Any]) -> Outcome:
     if not path.exists():
-        if (path.parents[1] / WEIGHTS).exists():
-            raise GaitpoiseError(f"{path.parents[1]} holds a model that would be lost. Choose another output folder.")
+        refuse_to_overwrite(path.parents[1])
         return Outcome()
-    state = torch.load(path, map_location="cpu", weights_only=True)
+    try:
+        state = dict(torch.load(path, map_location="cpu", weights_only=True))
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError):
+        fault = "is damaged, or holds more than tensors; nothing in it was run"
+        raise GaitpoiseError(f"{path} {fault}. Delete it to start afresh.") from None
     if state.get("identity") != identity:
         raise GaitpoiseError(
             f"{path.parent} holds a run with other data or settings. Choose another output folder, or delete that one."

@@ -18,15 +18,12 @@ from gaitpoise.errors import GaitpoiseError
 from gaitpoise.models.folder import save_model
 from gaitpoise.models.pose2sil import SIDE, Pose2Sil, Pose2SilSettings, canvas_windows
 from gaitpoise.settings import Settings
-from gaitpoise.training.labelled import SetSettings
+from gaitpoise.training.labelled import SetSettings, Split
 from gaitpoise.training.loop import Outcome, Step, Task, fit
-from gaitpoise.training.sampling import draw_rows
-from gaitpoise.training.settings import LoopSettings, Share
+from gaitpoise.training.settings import NO_BEARING, LoopSettings, Share
 from gaitpoise.training.validation import iou
 from gaitpoise.training.views import move_joints
 from gaitpoise.warping import affine, cropping, to_device, warp
-
-_MOST_HELD_OUT = 512
 
 
 class Pose2SilLoopSettings(LoopSettings):
@@ -38,8 +35,6 @@ class Pose2SilLoopSettings(LoopSettings):
 
 
 class Pose2SilTrainingSettings(Settings):
-    preset_folder = "pose2sil"
-
     sets: tuple[SetSettings, ...] = ()
     """Only people with a whole-body mask and all 17 joints are used."""
     network: Pose2SilSettings = Pose2SilSettings()
@@ -55,24 +50,17 @@ class Pose2SilTask(Task):
         self.settings = settings
         self.masks = torch.cat([torch.from_numpy(crops.pixels[:, None, ..., 3]).to(device) for crops in sets])
         self.joints = np.concatenate([crops.joints for crops in sets])
-        starts = np.cumsum([0, *map(len, sets)])
-        splits = [crops.split(one.held_out, _MOST_HELD_OUT) for one, crops in zip(settings.sets, sets, strict=True)]
-        self.training = [start + split[0] for start, split in zip(starts, splits, strict=False)]
-        self.held_out = np.concatenate([start + split[1] for start, split in zip(starts, splits, strict=False)])
-        self.weights = [one.weight or len(crops) ** 0.5 for one, crops in zip(settings.sets, sets, strict=True)]
-        self.record = [
-            {"name": one.path.name, "people": len(crops)} for one, crops in zip(settings.sets, sets, strict=True)
-        ]
+        self.split = Split(settings.sets, sets)
 
     def losses(self, step: Step) -> dict[str, Tensor]:
-        rows = draw_rows(self.training, self.weights, self.settings.loop.batch_size, step.rng)
+        rows = self.split.draw_rows(self.settings.loop.batch_size, step.rng)
         points, masks = self._pairs(rows, step.rng)
         return {"silhouette": functional.binary_cross_entropy_with_logits(step.network(points), masks)}
 
     def validate(self, network: nn.Module) -> dict[str, float]:
-        if not len(self.held_out):
+        if not len(self.split.held_out):
             return {}
-        points, masks = self._pairs(self.held_out)
+        points, masks = self._pairs(self.split.held_out)
         return {"score": 100 * iou(network(points) > 0, masks > 0.5).mean().item()}
 
     def _pairs(self, rows: np.ndarray, rng: Generator | None = None) -> tuple[Tensor, Tensor]:
@@ -111,11 +99,9 @@ def train_pose2sil(output: str | Path, settings: Pose2SilTrainingSettings) -> Ou
     task = Pose2SilTask(settings, choose_device(settings.loop.device))
     torch.manual_seed(settings.loop.seed)
     network = Pose2Sil(settings.network)
-    identity = json.dumps(
-        [settings.model_dump(mode="json", exclude={"loop": {"device", "compile", "minutes"}}), task.record]
-    )
+    identity = json.dumps([settings.model_dump(mode="json", exclude=NO_BEARING), task.split.record])
     outcome = fit(network, task, settings.loop, output / "training", identity, time.monotonic() - started)
     kept = settings.model_dump(mode="json", exclude={"sets", "network"})
-    origin = {"trained_by": "pose2sil", "sets": task.record, "settings": kept, **asdict(outcome)}
+    origin = {"trained_by": "pose2sil", "sets": task.split.record, "settings": kept, **asdict(outcome)}
     save_model(output, "pose2sil", network, settings.network, origin)
     return outcome

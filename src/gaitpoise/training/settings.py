@@ -1,6 +1,6 @@
 """Settings that every kind of training shares."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -9,6 +9,9 @@ from gaitpoise.occlusion.random import Kind
 from gaitpoise.settings import Settings
 
 Share = Annotated[float, Field(ge=0, le=1)]
+
+NO_BEARING: Any = {"loop": {"device", "processes", "compile", "minutes"}}
+"""The settings that a resumed run may change, in the form of pydantic's `exclude`."""
 
 
 class LoopSettings(Settings):

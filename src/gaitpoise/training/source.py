@@ -18,7 +18,7 @@ from gaitpoise.settings import Settings
 from gaitpoise.training.labelled import LabelledSets, SetSettings
 from gaitpoise.training.loop import Outcome, Step, Task, fit
 from gaitpoise.training.losses import supervised_losses
-from gaitpoise.training.settings import LoopSettings, LossSettings, ViewSettings
+from gaitpoise.training.settings import NO_BEARING, LoopSettings, LossSettings, ViewSettings
 
 
 class SourceSettings(Settings):
@@ -64,7 +64,7 @@ def train_source(output: str | Path, settings: SourceSettings) -> Outcome:
     else:
         network = load_network(None if settings.start == "shipped" else Path(settings.start))
     sets = LabelledSets(settings.sets, settings.occluders, settings.backgrounds, device)
-    recipe = settings.model_dump(mode="json", exclude={"loop": {"device", "compile", "minutes"}})
+    recipe = settings.model_dump(mode="json", exclude=NO_BEARING)
     task = SourceTask(sets, network.settings.size, settings)
     identity = json.dumps([recipe, sets.record])
     outcome = fit(network, task, settings.loop, output / "training", identity, time.monotonic() - started)

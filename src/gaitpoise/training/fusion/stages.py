@@ -15,6 +15,7 @@ from gaitpoise.terminal import console
 from gaitpoise.training.fusion.labels import Teachers
 from gaitpoise.training.fusion.settings import FusionSettings
 from gaitpoise.training.pose.workflow import adapt_pose
+from gaitpoise.training.settings import NO_BEARING
 
 
 def stage_name(stage: str, crops: Crops, *inputs: Any) -> str:
@@ -29,7 +30,7 @@ def pose_teacher(crops: Crops, teacher: Path, cache: Path, settings: FusionSetti
     pose = settings.pose.model_copy(
         update={"start": settings.pose.start or teacher, "occluders": settings.pose.occluders or settings.occluders}
     )
-    recipe = pose.model_dump(mode="json", exclude={"loop": {"device", "compile", "minutes"}})
+    recipe = pose.model_dump(mode="json", exclude=NO_BEARING)
     folder = cache / stage_name("pose", crops, recipe, model_hash(pose.start or teacher, "person"))
     if (folder / CONFIG).exists():
         console.print(f"Pose model: cached in {folder}")

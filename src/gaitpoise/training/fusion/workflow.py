@@ -2,7 +2,6 @@
 
 import shutil
 import time
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import torch
 from gaitpoise.datasets.crops import Crops
 from gaitpoise.device import choose_device
 from gaitpoise.errors import GaitpoiseError
-from gaitpoise.files import atomic
+from gaitpoise.files import REVIEW_PICTURE, Paths, atomic
 from gaitpoise.models.factory import Network, create_network, load_network
 from gaitpoise.models.folder import (
     BASELINE,
@@ -23,6 +22,7 @@ from gaitpoise.models.folder import (
     model_hash,
     save_model,
 )
+from gaitpoise.models.frozen import Frozen
 from gaitpoise.models.pose2sil import load_pose2sil
 from gaitpoise.segmenters.factory import locate_segmenter, segmenter_hash
 from gaitpoise.terminal import console
@@ -32,12 +32,11 @@ from gaitpoise.training.fusion.settings import FusionSettings
 from gaitpoise.training.fusion.stages import labelled_crops, pose_teacher, stage_name
 from gaitpoise.training.fusion.task import FusionTask
 from gaitpoise.training.labelled import LabelledSets, load_occluders
-from gaitpoise.training.loop import describe, fit
-from gaitpoise.training.pose.frozen import Frozen
+from gaitpoise.training.loop import describe, fit, refuse_to_overwrite, sole_run
 from gaitpoise.training.sampling import Pool
+from gaitpoise.training.settings import NO_BEARING
 from gaitpoise.training.validation import Validation
 
-PICTURE = "before-and-after.jpg"
 _SEARCH_SHARE, _POSE_SHARE, _LABELS_SHARE = 0.2, 0.08, 0.3
 """The most of a time budget that each stage may take. The fusion model gets all that is left."""
 _RESERVE_S = 15
@@ -55,14 +54,17 @@ class FusionOutcome:
     """False if training did not help, so that the starting weights were saved instead."""
 
 
-def train_fusion(
-    footage: Sequence[str | Path], output: str | Path, settings: FusionSettings | None = None
-) -> FusionOutcome:
+def train_fusion(footage: Paths, output: str | Path, settings: FusionSettings | None = None) -> FusionOutcome:
     """Train on the people in `footage` and save a model in `output`. Finished stages are never repeated."""
-    started, output, settings = time.monotonic(), Path(output), settings or FusionSettings()
-    start = settings.start if isinstance(settings.start, Path) else None
-    teacher, cache, device = baseline_of(start), output / "training", choose_device(settings.loop.device)
+    output, settings = Path(output), settings or FusionSettings()
+    teacher = baseline_of(settings.start if isinstance(settings.start, Path) else None)
     _check_models(output, teacher, settings)
+    with sole_run(output / "training"):
+        return _train(footage, output, teacher, settings)
+
+
+def _train(footage: Paths, output: Path, teacher: Path, settings: FusionSettings) -> FusionOutcome:
+    started, cache, device = time.monotonic(), output / "training", choose_device(settings.loop.device)
     labelled = None
     if settings.labelled:
         labelled = LabelledSets(settings.labelled, settings.occluders, settings.backgrounds, device)
@@ -113,14 +115,14 @@ def fuse(
     task = FusionTask(
         pool, rows, occluders, labelled, load_pose2sil(settings.pose2sil).to(device), size, check, settings
     )
-    recipe = settings.model_dump(mode="json", exclude={"loop": {"device", "compile"}})
+    recipe = settings.model_dump(mode="json", exclude={"loop": NO_BEARING["loop"] - {"minutes"}})  # More time, new run.
     pose2sil_hash = model_hash(settings.pose2sil or SHIPPED_POSE2SIL, "pose2sil")
     name = stage_name("fusion", crops, recipe, start_hash, pose2sil_hash, labelled and labelled.record)
     spent_s += time.monotonic() - started
     trained = fit(network, task, settings.loop, output / "training" / name, name, spent_s)
     kept = not check or is_better(trained.scores, before)
     if check:
-        write_before_and_after(output / PICTURE, check, start, network)
+        write_before_and_after(output / REVIEW_PICTURE, check, start, network)
     if not kept:
         network.load_state_dict(start.network.state_dict())
     return network, FusionOutcome(trained.steps, before, trained.scores, kept)
@@ -147,5 +149,5 @@ def _check_models(output: Path, teacher: Path, settings: FusionSettings) -> None
             model_hash(folder, "person")
             if folder.resolve() == output.resolve():
                 raise GaitpoiseError(f"{output} holds a model that this run uses. Choose another output folder.")
-    if (output / WEIGHTS).exists() and not any((output / "training").glob("fusion-*")):
-        raise GaitpoiseError(f"{output} holds a model that would be lost. Choose another output folder.")
+    if not any((output / "training").glob("fusion-*")):
+        refuse_to_overwrite(output)

@@ -15,16 +15,15 @@ from gaitpoise import joints
 from gaitpoise.device import choose_device
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.models import heatmaps
-from gaitpoise.models.factory import load_network
 from gaitpoise.models.folder import save_model
+from gaitpoise.models.frozen import load_frozen
 from gaitpoise.models.prior import LIMBS, LINKS, PosePrior, PriorShape, bone_vectors, turn
 from gaitpoise.settings import Settings
 from gaitpoise.training.labelled import LabelledSets, SetSettings
 from gaitpoise.training.loop import Outcome, Step, Task, fit
-from gaitpoise.training.pose.frozen import Frozen
 from gaitpoise.training.pose.settings import SHIPPED_SOURCE
-from gaitpoise.training.settings import LoopSettings, Share
-from gaitpoise.training.validation import OCCLUDED
+from gaitpoise.training.settings import NO_BEARING, LoopSettings, Share
+from gaitpoise.training.validation import OCCLUDED, survey
 from gaitpoise.warping import to_device
 
 _LEAST_POSES = 16
@@ -39,8 +38,6 @@ class PriorLoop(LoopSettings):
 
 
 class PriorSettings(Settings):
-    preset_folder = "prior"
-
     sets: tuple[SetSettings, ...] = Field(default=(SHIPPED_SOURCE,), min_length=1)
     """Their people with all twelve limb joints are the plausible poses."""
     model: Path | None = None
@@ -105,16 +102,13 @@ def train_prior(output: str | Path, settings: PriorSettings | None = None) -> Ou
     )
     predicted = [plausible[:0]]
     if settings.predictions:
-        network, shown = (
-            load_network(settings.model),
-            np.random.default_rng(settings.loop.seed).choice(rows, settings.predictions),
-        )
-        answers = Frozen(network, network.settings.size, device).survey(sets.pool, shown, sets.occluders, OCCLUDED)
+        shown = np.random.default_rng(settings.loop.seed).choice(rows, settings.predictions)
+        answers = survey(load_frozen(settings.model, device), sets.pool, shown, sets.occluders, OCCLUDED)
         predicted += [_with_mirror_images(heatmaps.locate(found.heatmaps)) for _, found in answers]
 
     torch.manual_seed(settings.loop.seed)
     prior, task = PosePrior(settings.network), PriorTask(plausible, unseen, torch.cat(predicted), settings)
-    recipe = settings.model_dump(mode="json", exclude={"loop": {"device", "compile", "minutes"}})
+    recipe = settings.model_dump(mode="json", exclude=NO_BEARING)
     identity = json.dumps([recipe, sets.record])
     outcome = fit(prior, task, settings.loop, output / "training", identity, time.monotonic() - started)
     kept = settings.model_dump(mode="json", include={"predictions", "concentrations", "loop"})

@@ -11,10 +11,10 @@ from gaitpoise.datasets.crops import SIZE, Crops
 from gaitpoise.evaluation.skeletons import draw_skeleton
 from gaitpoise.files import write_image
 from gaitpoise.models import heatmaps
+from gaitpoise.models.frozen import Frozen
 from gaitpoise.training.labelled import LabelledSets
-from gaitpoise.training.pose.frozen import STILL, Frozen
 from gaitpoise.training.sampling import Pool
-from gaitpoise.training.validation import OCCLUDED, Validation
+from gaitpoise.training.validation import OCCLUDED, STILL, Validation, survey
 from gaitpoise.training.views import move_joints
 
 _SURE = 0.5
@@ -28,7 +28,7 @@ class Review:
         self._validations = {"source": source.validation(start.size)}
         if len(held_out):
             rows, parts = np.arange(len(held_out)), []
-            for views, found in start.survey(Pool([held_out], device), rows, source.occluders):
+            for views, found in survey(start, Pool([held_out], device), rows, source.occluders):
                 points = heatmaps.locate(found.heatmaps).cpu().numpy()
                 points[..., 2] = points[..., 2] >= _SURE
                 parts.append(move_joints(points, np.linalg.inv(views.matrices), SIZE))
@@ -54,7 +54,7 @@ def write_before_and_after(
     for network in (before, after):
         tiles: list[np.ndarray] = []
         for settings in (STILL, OCCLUDED):
-            for views, found in network.survey(pool, rows, source.occluders, settings):
+            for views, found in survey(network, pool, rows, source.occluders, settings):
                 pictures = views.images.permute(0, 2, 3, 1).byte().cpu().numpy()
                 tiles += map(draw_skeleton, pictures, heatmaps.locate(found.heatmaps).cpu().numpy())
         strips.append(np.hstack(tiles))

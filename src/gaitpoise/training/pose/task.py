@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from gaitpoise.joints import LIMBS, NAMES
 from gaitpoise.models import heatmaps
-from gaitpoise.models.frozen import both_ways
+from gaitpoise.models.frozen import Frozen, both_ways
 from gaitpoise.models.person import Prediction
 from gaitpoise.models.prior import PosePrior
 from gaitpoise.training.labelled import LabelledSets
@@ -18,7 +18,6 @@ from gaitpoise.training.loop import Step, Task, freeze_statistics
 from gaitpoise.training.losses import supervised_losses
 from gaitpoise.training.pose import losses
 from gaitpoise.training.pose.disturb import align_style, cover_joints
-from gaitpoise.training.pose.frozen import Frozen
 from gaitpoise.training.pose.settings import PoseSettings
 from gaitpoise.training.sampling import Pool
 from gaitpoise.training.settings import ViewSettings

@@ -2,8 +2,6 @@
 
 import json
 import time
-import zlib
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -13,27 +11,28 @@ import torch
 from gaitpoise.datasets.crops import Crops
 from gaitpoise.device import choose_device
 from gaitpoise.errors import GaitpoiseError
-from gaitpoise.files import sha256
+from gaitpoise.files import REVIEW_PICTURE, Paths, sha256
 from gaitpoise.models.factory import load_network
 from gaitpoise.models.folder import SHIPPED_PERSON, WEIGHTS, read_config, save_model
+from gaitpoise.models.frozen import Frozen, load_frozen
 from gaitpoise.models.prior import load_prior
 from gaitpoise.terminal import console
 from gaitpoise.training.footage import gather_people, without_labels
-from gaitpoise.training.labelled import LabelledSets
+from gaitpoise.training.labelled import LabelledSets, summarise
 from gaitpoise.training.loop import Outcome, describe, fit
-from gaitpoise.training.pose.frozen import Frozen
 from gaitpoise.training.pose.review import Review, write_before_and_after
 from gaitpoise.training.pose.settings import PoseSettings
 from gaitpoise.training.pose.task import PoseTask
 from gaitpoise.training.sampling import Pool
+from gaitpoise.training.settings import NO_BEARING
+from gaitpoise.training.validation import survey
 
-PICTURE = "before-and-after.jpg"
 _MOST_HELD_OUT = 128
 _SEARCH_SHARE = 0.3
 """The part of a time budget that finding people may take."""
 
 
-def train_pose(footage: Sequence[str | Path], output: str | Path, settings: PoseSettings | None = None) -> Outcome:
+def train_pose(footage: Paths, output: str | Path, settings: PoseSettings | None = None) -> Outcome:
     """Adapt a model to the people in `footage` and save it in `output`. The same call again carries on from a stop."""
     started, output, settings = time.monotonic(), Path(output), settings or PoseSettings()
     _check_models(output, settings)
@@ -63,9 +62,9 @@ def adapt_pose(crops: Crops, output: Path, settings: PoseSettings, spent_s: floa
         "trained_by": "pose",
         "start_sha256": sha256((settings.start or SHIPPED_PERSON) / WEIGHTS),
         "sets": source.record,
-        "footage": {"people": len(crops), "crc32": zlib.crc32(np.c_[crops.outlines[:, 0], crops.groups])},
+        "footage": summarise(crops),
     }
-    recipe = settings.model_dump(mode="json", exclude={"loop": {"device", "compile", "minutes"}})
+    recipe = settings.model_dump(mode="json", exclude=NO_BEARING)
     task = PoseTask(source, pool, rows, start, prior, areas, review, settings)
     spent_s += time.monotonic() - started
     outcome = fit(network, task, settings.loop, output / "training", json.dumps([recipe, origin]), spent_s)
@@ -73,7 +72,7 @@ def adapt_pose(crops: Crops, output: Path, settings: PoseSettings, spent_s: floa
     origin |= {"settings": settings.model_dump(mode="json", exclude=places), "before": before, **asdict(outcome)}
     save_model(output, "person", network, network.settings, origin)
     after = Frozen(network, start.size, device)
-    write_before_and_after(output / PICTURE, start, after, pool, held_out if len(held_out) else rows, source)
+    write_before_and_after(output / REVIEW_PICTURE, start, after, pool, held_out if len(held_out) else rows, source)
     return outcome
 
 
@@ -96,8 +95,6 @@ def _segmenter(settings: PoseSettings) -> Path | None:
 
 def _visible_areas(pool: Pool, source: LabelledSets, settings: PoseSettings) -> np.ndarray:
     """sum(s_i) of equation 9. Crops are scaled to the whole body's box, so distance from the camera does not count."""
-    network = load_network(_segmenter(settings))
-    batches = Frozen(network, network.settings.size, pool.pixels.device).survey(
-        pool, np.arange(len(pool)), source.occluders
-    )
+    network = load_frozen(_segmenter(settings), pool.pixels.device)
+    batches = survey(network, pool, np.arange(len(pool)), source.occluders)
     return torch.cat([(found.visible > 0).sum((1, 2)) for _, found in batches]).float().cpu().numpy()
