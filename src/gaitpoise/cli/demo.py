@@ -14,6 +14,9 @@ CLIP = Path(__file__).parents[1] / "assets" / "demo.mp4"
 @click.argument("video", type=options.EXISTING, required=False)
 @click.option("-o", "--out", type=options.PATH, default="out", metavar="OUT", help="Where results go.")
 @click.pass_context
-def demo(context: click.Context, video: Path | None, out: Path) -> None:
+def demo(context: click.Context, video: Path | None, out: Path, **choices: str | None) -> None:
     """Extract silhouettes from VIDEO, or from the clip that comes with gaitpoise, and draw previews."""
-    context.invoke(extract, inputs=(video or CLIP,), out=out, preview=True)
+    context.invoke(extract, inputs=(video or CLIP,), out=out, preview=True, **choices)
+
+
+demo.params += [option for option in extract.params if option.name in ("detector", "device")]

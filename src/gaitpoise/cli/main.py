@@ -1,5 +1,14 @@
 """The `gaitpoise` command."""
 
+import errno
+import io
+import re
+import signal
+import sys
+import threading
+import warnings
+from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +19,7 @@ from gaitpoise.errors import GaitpoiseError
 
 COMMANDS = ("demo", "evaluate", "export", "extract", "label", "synth", "train")
 """Each is the click command of that name in the module of that name beside this one."""
+_AGAIN = "The same command will finish the job."
 
 
 class Commands(click.Group):
@@ -22,15 +32,37 @@ class Commands(click.Group):
         return getattr(import_module(f"gaitpoise.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # On Windows, a redirected one cannot encode every name.
+                stream.reconfigure(errors="backslashreplace")
+        warnings.filterwarnings("ignore", "Image size")  # Pillow's, for a picture that we refuse in our own words.
+        show = threading.excepthook  # TensorBoard's thread also hands a full disk to the main one, which reports it.
+        threading.excepthook = lambda fault: None if _is_full_disk(fault.exc_value) else show(fault)
+        with suppress(ValueError):  # Only the main thread gets signals.
+            earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up as after Ctrl-C.
+            ctx.call_on_close(partial(signal.signal, signal.SIGTERM, earlier))
         try:
             return super().invoke(ctx)
-        except (GaitpoiseError, OSError) as error:
-            raise click.ClickException(str(error)) from None
-        except ImportError as error:
-            if "libGL" in str(error) or "libgthread" in str(error):
-                fix = "On Debian or Ubuntu: apt-get install libgl1 libglib2.0-0"
-                raise click.ClickException(f"OpenCV needs a system library ({error}). {fix}") from None
-            raise
+        except KeyboardInterrupt:
+            raise click.ClickException(f"Stopped. {_AGAIN}") from None
+        except (GaitpoiseError, OSError, ImportError) as error:
+            from gaitpoise.terminal import plain_lines
+
+            raise click.ClickException(plain_lines(_explained(error))) from None
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return f"The package '{error.name}' is missing. Install gaitpoise again, with its dependencies."
+    if isinstance(error, ImportError) and re.search(r"lib(GL|glib|gthread|xcb|X11)", str(error)):
+        return f"OpenCV needs a system library ({error}). On Debian or Ubuntu: apt-get install libgl1 libglib2.0-0"
+    if _is_full_disk(error):
+        return f"There is no room for the output ({error}). Free some disk space. {_AGAIN}"
+    return str(error)
+
+
+def _is_full_disk(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
