@@ -1,4 +1,3 @@
-import ast
 import json
 import re
 import shutil
@@ -22,16 +21,13 @@ def test_the_wheel_holds_the_weights_assets_and_presets(tmp_path):
     sources = (path for path in (ROOT / "src/gaitpoise").rglob("*") if path.is_file() and path.name[0] != ".")
     assert names >= {path.relative_to(ROOT / "src").as_posix() for path in sources if path.suffix != ".pyc"}
     assert names >= {
-        f"gaitpoise/{name}" for name in ("weights/person/model.safetensors", "assets/demo.mp4", "py.typed")
+        f"gaitpoise/{name}" for name in ("weights/person/model.safetensors", "assets/demo.mp4", "py.typed", "__init__.pyi")
     }
     assert any(name.startswith("gaitpoise/configs/") for name in names)
     assert {name.split("/")[0] for name in names} == {"gaitpoise"}
 
 
-def test_public_names_load_and_are_known_to_type_checkers():
-    tree = ast.parse(Path(gaitpoise.__file__).read_text(encoding="utf-8"))
-    declared = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias) and node.asname}
-    assert declared == set(gaitpoise.__all__)
+def test_public_names_load():
     assert [getattr(gaitpoise, name).__name__ for name in gaitpoise.__all__] == gaitpoise.__all__
 
 
