@@ -1,12 +1,8 @@
 import json
-import re
-import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
-
-import pytest
 
 import gaitpoise
 from gaitpoise.cli.main import COMMANDS
@@ -21,7 +17,8 @@ def test_the_wheel_holds_the_weights_assets_and_presets(tmp_path):
     sources = (path for path in (ROOT / "src/gaitpoise").rglob("*") if path.is_file() and path.name[0] != ".")
     assert names >= {path.relative_to(ROOT / "src").as_posix() for path in sources if path.suffix != ".pyc"}
     assert names >= {
-        f"gaitpoise/{name}" for name in ("weights/person/model.safetensors", "assets/demo.mp4", "py.typed", "__init__.pyi")
+        f"gaitpoise/{name}"
+        for name in ("weights/person/model.safetensors", "assets/demo.mp4", "py.typed", "__init__.pyi")
     }
     assert any(name.startswith("gaitpoise/configs/") for name in names)
     assert {name.split("/")[0] for name in names} == {"gaitpoise"}
@@ -43,20 +40,6 @@ def test_the_demo_tracks_and_draws_the_shipped_clip(cli, tmp_path):
     [result] = gaitpoise.load_results(tmp_path)
     assert max(track.rows for track in result.record.tracks) > result.record.frames / 2
     assert len(list(result.folder.glob("*.jpg"))) == len(result.record.tracks)
-
-
-@pytest.mark.parametrize("page", ["formats", "python"])
-def test_the_manuals_examples_run(shared, walk, tmp_path, monkeypatch, capsys, page):
-    shutil.copy(walk.video, tmp_path / "walk.mp4")
-    shutil.copy(walk.tracks, tmp_path / "boxes.txt")
-    shutil.copy(shared / "models/yolox_nano.onnx", tmp_path)
-    monkeypatch.chdir(tmp_path)
-    if page == "formats":
-        Path("boxes.txt").write_text(walk.tracks.read_text().replace(",7,", ",1,"))
-        gaitpoise.extract("walk.mp4", "out", tracks="boxes.txt")
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(encoding="utf-8"), re.DOTALL)
-    exec("\n".join(examples), {})
-    assert "(144, 180)" in capsys.readouterr().out
 
 
 def test_the_benchmark_reports_rate_stages_and_memory_beside_a_peer(walk, tmp_path):

@@ -15,7 +15,8 @@ def test_flags_override_the_file_which_overrides_the_defaults(tmp_path):
     ("text", "message"),
     [
         ("loop: {stpes: 7}", "loop: unknown key 'stpes'; did you mean 'steps'"),
-        ("loop: {steps: -1}", "loop.steps: Input should be greater than 0"),
+        ("loop: {steps: -1}", "loop.steps: Input should be greater than 0, not -1"),
+        ("loop: {steps: 7}\nloop: {seed: 1}", "'loop' is given a second time in line 2"),
         ("loop: [", "not valid YAML"),
         ("- 1", "key: value"),
         ("start: !!python/object/apply:print [1]", "not valid YAML"),

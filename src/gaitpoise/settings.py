@@ -37,11 +37,8 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(_merge(values, overrides))
         except ValidationError as error:
-            faults = [
-                ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
-                for fault in error.errors()
-            ]
-            raise GaitpoiseError(f"Invalid settings: {'; '.join(faults)}") from None
+            where = f" (from {config} and the flags)" if config else ""
+            raise GaitpoiseError(f"Invalid settings{where}: {'; '.join(map(_fault, error.errors()))}") from None
 
     @classmethod
     def _locate(cls, config: str | Path) -> Path:
@@ -54,9 +51,27 @@ class Settings(BaseModel):
         raise GaitpoiseError(f"Settings file {config} does not exist.{hint}")
 
 
+def _fault(details: Mapping[str, Any]) -> str:
+    message = details["msg"].removeprefix("Value error, ")
+    if message.startswith("Input should"):
+        message += f", not {details['input']!r}"
+    return ": ".join(filter(None, [".".join(map(str, details["loc"])), message]))
+
+
+class _Loader(yaml.SafeLoader):
+    """PyYAML would silently drop the first of two equal keys."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                raise yaml.YAMLError(f"'{key.value}' is given a second time in line {key.start_mark.line + 1}")
+        return super().construct_mapping(node, deep)
+
+
 def _read_yaml(path: Path) -> dict[str, Any]:
     try:
-        values = yaml.safe_load(path.read_bytes())
+        values = yaml.load(path.read_bytes(), _Loader)
     except yaml.YAMLError as error:
         raise GaitpoiseError(f"{path} is not valid YAML: {error}") from None
     if values is not None and not isinstance(values, dict):

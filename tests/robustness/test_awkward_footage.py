@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from fractions import Fraction
 
 import av
@@ -104,10 +105,8 @@ def test_any_name_gets_a_folder_of_its_own_and_stays_text(cli, walk, tmp_path):
         names += ["<b>x.mp4", "a:b.mp4", "nul.mp4", "\x1b[31m.mp4"]
     (tmp_path / "boxes").mkdir()
     videos = [shutil.copy(walk.video, tmp_path / name) for name in names]
-    try:  # As in an old archive. Only some disks allow it.
+    with suppress(OSError, UnicodeError):  # As in an old archive. Only some disks allow it.
         videos.append(shutil.copy(walk.video, tmp_path / os.fsdecode(b"caf\xe9.mp4")))
-    except (OSError, UnicodeError):
-        pass
     for source in find_sources(videos):
         (tmp_path / "boxes" / f"{source.name}.txt").write_text("1,1,40,40,36,76\n", "utf-8")
     printed = cli("extract", *videos, "-o", tmp_path / "out", "--tracks", tmp_path / "boxes", "--workers", 1)

@@ -16,7 +16,6 @@ from gaitpoise.datasets.person import Person
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.evaluation.blocks import Cell, Curves, Pictures, Table
 from gaitpoise.evaluation.report import Line, Report
-from gaitpoise.evaluation.skeletons import draw_skeleton
 from gaitpoise.evaluation.stills import StillsSettings
 from gaitpoise.extraction.estimator import Estimator
 from gaitpoise.geometry import crop_windows, cut, to_crop
@@ -25,6 +24,7 @@ from gaitpoise.models.runtime import resolve_device
 from gaitpoise.occlusion import layers
 from gaitpoise.occlusion.protocols_paint import paint
 from gaitpoise.occlusion.sprites import read_sprites
+from gaitpoise.skeletons import draw_skeleton
 from gaitpoise.terminal import progress_bar, skipped
 
 SIZE = (256, 256)

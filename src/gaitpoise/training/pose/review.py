@@ -8,10 +8,10 @@ import torch
 from torch import nn
 
 from gaitpoise.datasets.crops import SIZE, Crops
-from gaitpoise.evaluation.skeletons import draw_skeleton
 from gaitpoise.files import write_image
 from gaitpoise.models import heatmaps
 from gaitpoise.models.frozen import Frozen
+from gaitpoise.skeletons import draw_skeleton
 from gaitpoise.training.labelled import LabelledSets
 from gaitpoise.training.sampling import Pool
 from gaitpoise.training.validation import OCCLUDED, STILL, Validation, survey
