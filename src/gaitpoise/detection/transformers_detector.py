@@ -9,6 +9,7 @@ import numpy as np
 
 from gaitpoise.detection.base import Detections, resize, select
 from gaitpoise.detection.settings import DetectionSettings
+from gaitpoise.detection.trial import DETECTOR_TRIAL
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.models.runtime import Recipe, Runner, digest, load_runner
 
@@ -54,8 +55,8 @@ class TransformersDetector:
         # Other architectures compute with the picture's size in ways that a trace would freeze.
         code = digest([Path(__file__).with_name("transformers_graph.py")])
         key = f"detr-{self.sha256[:16]}-{code[:8]}" if self._is_detr else None
-        recipe = Recipe(build, (np.zeros((1, 96, 128, 3), np.uint8),), ((1, -1, -1, 3),), key)
-        return load_runner(recipe, self._device, background=True)
+        recipe = Recipe(build, (np.zeros((1, 96, 128, 3), np.uint8),), ((1, -1, -1, 3),), key, DETECTOR_TRIAL)
+        return load_runner(recipe, self._device)
 
     def __call__(self, image: np.ndarray) -> Detections:
         height, width = image.shape[:2]

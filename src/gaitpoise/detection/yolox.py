@@ -90,7 +90,7 @@ class YoloxDetector:
     def _loaded(self) -> tuple[Runner, bool]:
         from gaitpoise.models.runtime_openvino import OpenVinoRunner
 
-        return OpenVinoRunner(self._model, background=True), _wants_standardised(self._model)
+        return OpenVinoRunner(self._model), _wants_standardised(self._model)
 
     def __call__(self, image: np.ndarray) -> Detections:
         runner, standardised = self._loaded

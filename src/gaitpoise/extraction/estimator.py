@@ -1,5 +1,6 @@
 """From a box in a frame to a body: cropping, the network, and masks back in frame pixels."""
 
+from collections import deque
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from gaitpoise import models
 from gaitpoise.extraction.settings import Method
+from gaitpoise.extraction.trial import person_trial
 from gaitpoise.geometry import boxes_to_crop, crop_windows, cut, mask_box, to_crop, to_frame
 from gaitpoise.models.folder import model_hash, read_config
 from gaitpoise.models.runtime import Recipe, Runner, digest, load_runner
@@ -37,7 +39,8 @@ class Estimator:
         self.folder, self._device = folder, device
         self.size = NetworkSettings.load(**read_config(folder, "person")["network"]).size
         self.sha256 = model_hash(folder, "person")
-        self.batch_size = 16 if device == "cpu" else 128
+        self._batch_size = 1 if device == "cpu" else 128
+        """A CPU does best with one fixed shape, and a crop's result then does not depend on which others it met."""
 
     @cached_property
     def _runner(self) -> Runner:
@@ -48,39 +51,46 @@ class Estimator:
             return PersonGraph(load_network(self.folder)).eval()
 
         code = digest(sorted(Path(models.__file__).parent.glob("*.py")))
-        example = np.zeros((2, *self.size, 3), np.uint8), np.zeros((2, 4), np.float32)
-        key = f"person-{self.sha256[:16]}-{code[:8]}"
-        return load_runner(Recipe(build, example, ((-1, *self.size, 3), (-1, 4)), key), self._device)
+        example = np.zeros((1, *self.size, 3), np.uint8), np.zeros((1, 4), np.float32)
+        count, key = 1 if self._batch_size == 1 else -1, f"person-{self.sha256[:16]}-{code[:8]}"
+        recipe = Recipe(build, example, ((count, *self.size, 3), (count, 4)), key, person_trial(self.size))
+        return load_runner(recipe, self._device, side_by_side=True)
 
     def look(self, images: Sequence[np.ndarray], boxes: Sequence[np.ndarray]) -> list[Sighting]:
         """One sighting for each box in its image. Where the body overflows the crop, a new crop fits it."""
-        sightings = self.glance(images, boxes)
+        sightings, again = self.glance(images, boxes), list(range(len(boxes)))
         for _ in range(MAX_REFITS):
-            again = [index for index, sighting in enumerate(sightings) if _overflows(sighting)]
+            if not (again := [index for index in again if _overflows(sightings[index])]):
+                break
             refitted = self.glance([images[index] for index in again], [sightings[index].box for index in again])
             for index, sighting in zip(again, refitted, strict=True):
                 sightings[index] = sighting
         return sightings
 
     def glance(self, images: Sequence[np.ndarray], boxes: Sequence[np.ndarray]) -> list[Sighting]:
-        """One pass of the network for each box."""
+        """One pass of the network for each box. With none, it only loads the network."""
+        runner, size = self._runner, self.size
+        if not len(boxes):
+            return []
+        given = np.array(boxes, np.float32)
+        windows = crop_windows(given, size)
+        prompts = boxes_to_crop(given, windows, size)
+        crops: deque[np.ndarray] = deque()
+
+        def inputs(batch: slice) -> tuple[np.ndarray, np.ndarray]:
+            pixels = np.array([cut(*both, size) for both in zip(images[batch], windows[batch], strict=True)])
+            crops.extend(pixels)
+            return pixels, prompts[batch]
+
+        batches = (slice(start, start + self._batch_size) for start in range(0, len(boxes), self._batch_size))
+        answers = (answer for outputs in runner.each(map(inputs, batches)) for answer in zip(*outputs, strict=True))
         sightings = []
-        for start in range(0, len(boxes), self.batch_size):
-            batch = slice(start, start + self.batch_size)
-            prompts = np.array(boxes[batch], np.float32)
-            windows = crop_windows(prompts, self.size)
-            crops = np.stack(
-                [cut(image, window, self.size) for image, window in zip(images[batch], windows, strict=True)]
-            )
-            prompts = boxes_to_crop(prompts, windows, self.size)
-            masks, joints, extents, presence = self._runner(crops, prompts)
-            joints[..., :2] = to_frame(joints[..., :2], windows, self.size)
-            extents = np.sort(to_frame(extents.reshape(-1, 2, 2), windows, self.size), 1).reshape(-1, 4)
-            for i, window in enumerate(windows):
-                visible, whole = _clean(masks[i], prompts[i])
-                colours = Appearance.of(crops[i], visible >= INSIDE, whole >= INSIDE)
-                box = _body_box(whole, extents[i], window)
-                sightings.append(Sighting(window, visible, whole, joints[i], box, float(presence[i]), colours))
+        for window, prompt, (masks, joints, extent, presence) in zip(windows, prompts, answers, strict=True):
+            visible, whole, tight = _clean(masks, prompt)
+            colours = Appearance.of(crops.popleft(), visible >= INSIDE, whole >= INSIDE)
+            points = to_frame(np.concatenate([_body_box(tight, extent, size), joints[:, :2]]), window, size)
+            joints[:, :2] = points[2:]
+            sightings.append(Sighting(window, visible, whole, joints, points[:2].ravel(), float(presence), colours))
         return sightings
 
 
@@ -89,21 +99,22 @@ def _overflows(sighting: Sighting) -> bool:
     return sighting.presence >= 0.5 and bool((box[:2] < window[:2]).any() or (box[2:] > window[2:]).any())
 
 
-def _body_box(whole: np.ndarray, regressed: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """The mask's box, which is the more exact. The regressed one says how far a body goes on beyond the crop."""
-    height, width = whole.shape
-    tight = mask_box(whole >= INSIDE)
+def _body_box(tight: np.ndarray, regressed: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The corners of the mask's box, the more exact. The regressed one says how far a body goes beyond the crop."""
+    cut_off = tight == (0, 0, *size[::-1])
+    if not cut_off.any():
+        return tight.reshape(2, 2)
+    regressed = np.sort(regressed.reshape(2, 2), 0)
     if not tight.any():
         return regressed
     outwards = np.array([-1, -1, 1, 1], np.float32)
-    cut_off = tight == (0, 0, width, height)
-    box = to_frame((tight + cut_off * outwards * BEYOND * height).reshape(2, 2), window, (height, width)).ravel()
-    return np.where(cut_off & (regressed * outwards > box * outwards), regressed, box).astype(np.float32)
+    furthest = np.maximum(tight * outwards + BEYOND * size[0], regressed.ravel() * outwards) * outwards
+    return np.where(cut_off, furthest, tight).reshape(2, 2)
 
 
-def _clean(masks: np.ndarray, prompt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The visible and the whole mask, which includes it, without specks or loose pieces of somebody alongside."""
-    visible, whole = masks[0].copy(), masks.max(0)
+def _clean(masks: np.ndarray, prompt: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The visible mask, the whole one that includes it, and its box, without specks or pieces of a neighbour."""
+    visible, whole = masks[0].copy(), cv2.max(masks[0], masks[1])
     count, labels = cv2.connectedComponents((whole >= INSIDE).view(np.uint8))
     if count > 2:
         slack = 0.1 * (prompt[3] - prompt[1])
@@ -111,9 +122,10 @@ def _clean(masks: np.ndarray, prompt: np.ndarray) -> tuple[np.ndarray, np.ndarra
         areas, within = (np.bincount(part.ravel(), minlength=count)[1:] for part in (labels, labels[:, left:right]))
         kept = (areas >= SPECK * areas.max()) & (within >= areas / 2)
         kept[within.argmax()] = True
-        stray = np.r_[False, ~kept][labels]
-        visible[stray] = whole[stray] = 0
-    return visible, whole
+        for label in np.flatnonzero(~kept) + 1:
+            stray = labels == label
+            visible[stray] = whole[stray] = 0
+    return visible, whole, mask_box(whole >= INSIDE)
 
 
 def render(sighting: Sighting, method: Method, frame_size: tuple[int, ...]) -> Body:

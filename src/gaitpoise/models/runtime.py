@@ -8,10 +8,11 @@ import hashlib
 import os
 import platform
 import sys
-from collections.abc import Callable, Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -20,8 +21,32 @@ from gaitpoise.files import sha256
 if TYPE_CHECKING:
     from torch import nn
 
-Runner = Callable[..., list[np.ndarray]]
-"""Takes a network's inputs and gives its outputs, all with the batch as their first axis."""
+Arrays = Sequence[np.ndarray]
+"""A network's inputs or outputs, all with the batch as their first axis."""
+
+
+class Runner(ABC):
+    """A network that is ready to run, for one thread at a time."""
+
+    @abstractmethod
+    def each(self, batches: Iterable[Arrays]) -> Iterator[list[np.ndarray]]:
+        """The outputs for each batch. Later batches are under way while the caller deals with earlier ones."""
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        (outputs,) = self.each([inputs])
+        return outputs
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How to find the fastest precision in which a network still gives its float32 answers."""
+
+    samples: Callable[[], list[Arrays]]
+    """Typical inputs. Half of them set the ranges for INT8, and the others are compared."""
+    agree: Callable[[list[Arrays], list[Arrays]], bool]
+    """Whether the outputs for all samples are close enough to the exact ones."""
+    int8: Literal["convolutions", "dense"]
+    """The layers that may run in INT8: all convolutions, or the 3x3 ones and the linear layers of a transformer."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +60,7 @@ class Recipe:
     """The shape of each input, with -1 where it varies."""
     key: str | None
     """Changes whenever the network's weights or code do. None for a network that must not be traced."""
+    trial: Trial | None = None
 
 
 def cache_folder() -> Path:
@@ -67,12 +93,13 @@ def _has_gpu_driver() -> bool:
     return True
 
 
-def load_runner(recipe: Recipe, device: str, background: bool = False) -> Runner:
-    """A `background` network runs beside others and takes half the cores, as threads that compete wait by spinning."""
+def load_runner(recipe: Recipe, device: str, side_by_side: bool = False) -> Runner:
+    """On the CPU, the batches of a `side_by_side` network each get a core, as do the parts of a batch of free size."""
     if device == "cpu" and recipe.key:
-        from gaitpoise.models.runtime_openvino import OpenVinoRunner, converted
+        from gaitpoise.models.runtime_conversion import converted
+        from gaitpoise.models.runtime_openvino import OpenVinoRunner
 
-        return OpenVinoRunner(converted(recipe), background)
+        return OpenVinoRunner(converted(recipe), side_by_side)
     from gaitpoise.models.runtime_torch import TorchRunner
 
     return TorchRunner(recipe.build(), device, batched=recipe.shapes[0][0] == -1)
