@@ -4,6 +4,8 @@ Boxes are `left, top, right, bottom`. Coordinates are continuous: pixel (0, 0) s
 A crop is described by its window, the box of the frame that it shows.
 """
 
+from math import ceil, floor
+
 import cv2
 import numpy as np
 
@@ -41,17 +43,20 @@ def to_frame(points: np.ndarray, windows: np.ndarray, size: tuple[int, int]) -> 
 
 def cut(image: np.ndarray, window: np.ndarray, size: tuple[int, int], padding: float = PADDING) -> np.ndarray:
     """Resample what `window` shows of `image` to `size` = (height, width)."""
-    corner, step = window[:2].astype(float), (window[2:] - window[:2]) / size[::-1]
-    shrink = int(step.min() + 0.5)
+    left, top, right, bottom = window.tolist()  # Plain floats, as this runs several times for every silhouette.
+    step_x, step_y = (right - left) / size[1], (bottom - top) / size[0]
+    halvings = int(min(step_x, step_y) * 0.625).bit_length()  # Until a step is 0.8 to 1.6 pixels.
+    shrink = 2**halvings
     if shrink > 1:  # Bilinear sampling alone would alias, so average whole blocks first.
-        low = np.clip(np.floor(corner) - shrink, 0, None).astype(int)
-        high = np.minimum(np.ceil(window[2:]) + shrink, image.shape[1::-1]).astype(int)
-        blocks = (high - low) // shrink
-        if (blocks > 0).all():
-            high = low + blocks * shrink
-            image = cv2.resize(image[low[1] : high[1], low[0] : high[0]], tuple(blocks), interpolation=cv2.INTER_AREA)
-            corner, step = (corner - low) / shrink, step / shrink
-    matrix = np.c_[np.diag(step), corner + step / 2 - 0.5]
+        x, y = max(floor(left) - shrink, 0), max(floor(top) - shrink, 0)
+        across = (min(ceil(right) + shrink, image.shape[1]) - x) // shrink
+        down = (min(ceil(bottom) + shrink, image.shape[0]) - y) // shrink
+        if across > 0 and down > 0:
+            image = image[y : y + down * shrink, x : x + across * shrink]
+            for _ in range(halvings):  # OpenCV is five times faster at halving than at any other factor.
+                image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            left, top, step_x, step_y = (left - x) / shrink, (top - y) / shrink, step_x / shrink, step_y / shrink
+    matrix = np.array([[step_x, 0, left + step_x / 2 - 0.5], [0, step_y, top + step_y / 2 - 0.5]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, matrix, size[::-1], flags=flags, borderValue=(padding,) * 4)
 
@@ -60,6 +65,15 @@ def mask_box(mask: np.ndarray) -> np.ndarray:
     """The tight float32 box of a mask's non-zero pixels; all zeros for an empty mask."""
     left, top, width, height = cv2.boundingRect((mask > 0).view(np.uint8))
     return np.array([left, top, left + width, top + height], np.float32)
+
+
+def box_iou(first: np.ndarray, second: np.ndarray) -> float:
+    """Of two single boxes, in plain floats, which for so few numbers is ten times faster than NumPy."""
+    (a_left, a_top, a_right, a_bottom), (b_left, b_top, b_right, b_bottom) = first.tolist(), second.tolist()
+    shared = max(min(a_right, b_right) - max(a_left, b_left), 0) * max(min(a_bottom, b_bottom) - max(a_top, b_top), 0)
+    return shared and shared / (
+        (a_right - a_left) * (a_bottom - a_top) + (b_right - b_left) * (b_bottom - b_top) - shared
+    )
 
 
 def from_xywh(boxes: np.ndarray) -> np.ndarray:

@@ -6,13 +6,12 @@ from itertools import islice
 import numpy as np
 import pytest
 import torch
-from supervision import box_iou
 
 from gaitpoise.extraction.engine import Engine, EngineStats
 from gaitpoise.extraction.estimator import Estimator, render
 from gaitpoise.extraction.settings import ExtractSettings
 from gaitpoise.files import read_image
-from gaitpoise.geometry import mask_box
+from gaitpoise.geometry import box_iou, mask_box
 from gaitpoise.models import runtime
 from gaitpoise.models.factory import load_network
 from gaitpoise.models.folder import SHIPPED_PERSON, save_model
@@ -129,7 +128,7 @@ def test_one_walk_gives_one_track_whatever_came_before(engine, shared):
 def test_an_empty_scene_gives_nobody_and_says_why(engine, shared):
     footage, stats = Footage(shared / "data/room_walk/one-by-one-person-detection.mp4"), EngineStats()
     assert not any(rows for _, rows in engine.run(islice(footage, 10), None, stats))
-    assert (stats.counts["frames"], stats.counts["keyframes"], stats.counts["candidates"]) == (10, 3, 0)
+    assert (stats.counts["frames"], stats.counts["keyframes"], stats.counts["candidates"]) == (10, 1, 0)
 
 
 @needs_gpu
@@ -139,7 +138,7 @@ def test_tracks_on_a_gpu_match_those_on_the_cpu(engine, shared):
         {row[:2]: row[2:] for row in tracked(e, frames)} for e in (engine, Engine(ExtractSettings(device="cuda")))
     )
     assert len(on_cpu.keys() ^ on_gpu.keys()) <= 4
-    assert np.mean([box_iou(on_cpu[key], on_gpu[key]) for key in on_cpu.keys() & on_gpu.keys()]) > 0.95
+    assert np.mean([box_iou(*np.array([on_cpu[key], on_gpu[key]])) for key in on_cpu.keys() & on_gpu.keys()]) > 0.95
 
 
 def test_a_cached_run_needs_no_torch_or_network_and_writes_nothing(engine, street, tmp_path):

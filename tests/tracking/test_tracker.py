@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
-from supervision import box_iou
 
 from gaitpoise.detection.base import Detections
-from gaitpoise.geometry import crop_windows, cut
+from gaitpoise.geometry import box_iou, crop_windows, cut
 from gaitpoise.records import Frame
 from gaitpoise.tracking import keyframes, tracker
 from gaitpoise.tracking.appearance import Appearance
@@ -34,7 +33,7 @@ class Scene:
     def __init__(self, people, seconds, fps=25, wall=(0, 0), false_boxes=(), detects=lambda t: True):
         self.people, self.wall, self.false_boxes, self.detects = people, wall, list(false_boxes), detects
         self.times = np.arange(round(seconds * fps)) / fps
-        self.truth, self.read, self.longest_delay = {}, 0, 0
+        self.truth, self.read, self.longest_delay, self.counts = {}, 0, 0, Counter()
 
     def frames(self):
         for time_s in self.times:
@@ -74,8 +73,7 @@ class Scene:
     def track(self, **settings):
         """For each track id, its rows as (time, left edge, observed)."""
         settings, tracks, numbers = TrackingSettings(**settings), defaultdict(list), []
-        detected = keyframes.detect_ahead(keyframes.stretches(self.frames(), settings.keyframe_interval_s), self.detect)
-        for frame, entries in tracker.Tracker(self.look, settings, Counter()).run(detected):
+        for frame, entries in tracker.Tracker(self.detect, self.look, settings, self.counts).run(self.frames()):
             numbers.append(frame.number)
             self.longest_delay = max(self.longest_delay, self.read - frame.number)
             for entry in entries:
@@ -132,7 +130,25 @@ def test_one_stray_detection_makes_no_track_unless_it_is_the_only_frame():
 
 def test_a_track_that_the_detector_gives_up_ends_at_its_last_detection():
     (rows,) = Scene([walker(100, 0)], 6, detects=lambda t: t < 1.2).track().values()
-    assert 0.9 < rows[-1, 0] < 1.2
+    assert 1.2 - 0.5 < rows[-1, 0] < 1.2 + 0.5
+
+
+@pytest.mark.parametrize(("people", "most"), [([], 2), ([walker(20, 20)], 10)])
+def test_the_detector_rests_while_nothing_new_happens(people, most):
+    scene = Scene(people, 12)
+    assert [len(rows) for rows in scene.track().values()] == [300] * len(people)
+    assert scene.counts["keyframes"] <= most
+
+
+@pytest.mark.parametrize("start_s", [2.1, 3.3, 4.6])
+def test_a_brief_visit_to_a_quiet_scene_is_not_missed(start_s):
+    scene = Scene([walker(20, 20), walker(300, 10, BLUE, (start_s, start_s + 1.1))], 7)
+    assert list(scene.track()[2][:, 0]) == [t for t in scene.times if start_s <= t < start_s + 1.1]
+
+
+def test_someone_who_stops_for_long_keeps_their_track():
+    pausing = lambda t: walker(20, 40)(min(t, 2) + max(t - 14, 0))  # noqa: E731
+    assert [len(rows) for rows in Scene([pausing], 16, fps=7).track().values()] == [112]
 
 
 def test_delay_is_bounded_in_seconds_and_in_bytes(monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,7 +20,6 @@ from gaitpoise.models.folder import SHIPPED_PERSON, SHIPPED_POSE2SIL, baseline_o
 from gaitpoise.models.runtime import resolve_device
 from gaitpoise.records import Frame, Row
 from gaitpoise.segmenters.factory import locate_segmenter, segmenter_hash
-from gaitpoise.tracking.keyframes import detect_ahead, stretches
 from gaitpoise.tracking.sighting import Entry
 
 if TYPE_CHECKING:
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 Given = Mapping[int, Sequence[tuple[int, np.ndarray]]]
 """For each frame number, the track ids and boxes to use in place of detection and tracking."""
 
-BATCH_BYTES = 128 * 2**20
-"""The most that the frames of one batch of given boxes may take."""
+BATCH_BOXES, BATCH_BYTES = 128, 64 * 2**20
+"""How many given boxes go to the network together, and the most that their frames may take."""
 
 
 @dataclass
@@ -121,7 +121,7 @@ class Engine:
         ]
 
     def _follow(self, frames: Iterable[Frame], given: Given, stats: EngineStats) -> Iterator[tuple[Frame, list[Entry]]]:
-        for batch in _batches(frames, given, self._estimator.batch_size):
+        for batch in _batches(frames, given, BATCH_BOXES):
             wanted = [(frame.image, box) for frame in batch for _, box in given.get(frame.number, ())]
             with stats.timing("network"):
                 sightings = iter(self._estimator.look([image for image, _ in wanted], [box for _, box in wanted]))
@@ -129,12 +129,14 @@ class Engine:
                 yield frame, [Entry(track_id, next(sightings), True) for track_id, _ in given.get(frame.number, ())]
 
     def _track(self, frames: Iterable[Frame], stats: EngineStats) -> Iterator[tuple[Frame, list[Entry]]]:
-        from gaitpoise.tracking.tracker import Tracker  # Half a second of imports that given boxes do without.
+        with ThreadPoolExecutor(1, "load") as thread:
+            loading = thread.submit(self._estimator.glance, [], [])
+            from gaitpoise.tracking.tracker import Tracker  # Most of a second of imports that given boxes do without.
+        loading.result()
 
         detector, settings = self._detector, self.settings.tracking
         detect, look = stats.timing("detection")(detector), stats.timing("network")(self._estimator.look)
-        detected = detect_ahead(stretches(frames, settings.keyframe_interval_s), detect)
-        return Tracker(look, settings, stats.counts).run(detected)
+        return Tracker(detect, look, settings, stats.counts).run(frames)
 
 
 def _batches(frames: Iterable[Frame], given: Given, size: int) -> Iterator[list[Frame]]:

@@ -4,12 +4,13 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
 from time import perf_counter
 
+import numpy as np
 from filelock import Timeout
 
 from gaitpoise import __version__
@@ -20,7 +21,8 @@ from gaitpoise.extraction.progress import with_progress
 from gaitpoise.extraction.settings import ExtractSettings
 from gaitpoise.extraction.summary import Outcome
 from gaitpoise.files import sha256
-from gaitpoise.records import Frame
+from gaitpoise.parallel.threads import ahead
+from gaitpoise.records import Frame, Row
 from gaitpoise.store.folder import workspace
 from gaitpoise.store.mot import GivenTracks, read_mot
 from gaitpoise.store.results import Input, Recipe, Result, ResultRecord, ResultWriter
@@ -28,6 +30,9 @@ from gaitpoise.temporal.completion import Completer
 from gaitpoise.terminal import counted
 from gaitpoise.video.reader import Footage
 from gaitpoise.video.sources import Source
+
+ROWS_AHEAD = 64
+"""In frames: how far tracking may run ahead of completion, which works in bursts."""
 
 
 @dataclass(frozen=True)
@@ -102,13 +107,15 @@ class Extractor:
     ) -> ResultRecord:
         started, recipe, stats, writer = perf_counter(), self.recipe, EngineStats(), ResultWriter(staging)
         unused = dict(given.boxes) if given else {}
-        with closing(iter(footage)) as frames:
-            done = self.engine.run(_timed(frames, stats), given.boxes if given else None, stats)
-            with closing(with_progress(done, source.name, footage.expected_frames, self.progress)) as shown:
-                for frame, rows in self.completer.video(shown, stats.timing) if self.completer else shown:
-                    with stats.timing("store"):
-                        writer.add(frame, rows)
-                    unused.pop(frame.number, None)
+        with (
+            closing(iter(footage)) as frames,
+            closing(ahead(self._rows(frames, given, stats), ROWS_AHEAD, "track")) as done,
+            closing(with_progress(done, source.name, footage.expected_frames, self.progress)) as shown,
+        ):
+            for frame, rows in self.completer.video(shown, stats.timing) if self.completer else shown:
+                with stats.timing("store"):
+                    writer.add(frame, rows)
+                unused.pop(frame.number, None)
         entries = writer.finish(source.name, self.settings.method)
         faults = list(footage.faults)
         if unused:
@@ -131,10 +138,13 @@ class Extractor:
             seconds={**stats.seconds, "total": perf_counter() - started},
         )
 
-
-def _timed(frames: Iterator[Frame], stats: EngineStats) -> Iterator[Frame]:
-    """Count the time spent waiting for the decoder."""
-    return iter(stats.timing("decode")(lambda: next(frames, None)), None)
+    def _rows(
+        self, frames: Iterator[Frame], given: GivenTracks | None, stats: EngineStats
+    ) -> Iterator[tuple[Frame, list[Row]]]:
+        """Frames come back black, so that many can wait for the later stages."""
+        timed = iter(stats.timing("decode")(lambda: next(frames, None)), None)
+        for frame, rows in self.engine.run(timed, given.boxes if given else None, stats):
+            yield replace(frame, image=np.broadcast_to(np.uint8(0), frame.image.shape)), rows
 
 
 def _content_hash(footage: Footage) -> str:

@@ -14,6 +14,7 @@ import cloudpickle
 import psutil
 
 from gaitpoise.parallel.processes import cores, gpus, helper
+from gaitpoise.parallel.threads import no_library_threads
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
@@ -49,7 +50,7 @@ def spread(
     if workers is None:
         fitting = psutil.virtual_memory().available // WORKER_BYTES
         workers = min(cores() // cores_each, fitting, WORKERS_PER_GPU * len(gpus(device)) or cores())
-    return _on_this_machine(jobs, work, remote, min(workers, len(jobs)), device)
+    return _on_this_machine(jobs, partial(_work_here, work), remote, min(workers, len(jobs)), device)
 
 
 def _on_this_machine(
@@ -89,10 +90,15 @@ def _on_this_machine(
             over.set_result(None)
 
 
+def _work_here(work: Callable[[Job], Done], job: Job) -> Done:
+    with no_library_threads():
+        return work(job)
+
+
 def _work_elsewhere(start: bytes, folder: str, job: Any) -> Any:
     with suppress(OSError):  # On another machine. Absolute paths do without it.
         os.chdir(folder)
-    return _started(start, folder)(job)
+    return _work_here(_started(start, folder), job)
 
 
 @lru_cache(1)

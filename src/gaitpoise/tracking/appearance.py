@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 BANDS, BINS = 4, 64
+_CHANNEL_STARTS = np.arange(3) * BINS
 _UNITS_PER_BIN = np.array([100, 256, 256], np.float32) / BINS
 
 
@@ -18,15 +19,15 @@ class Appearance:
     @classmethod
     def of(cls, crop: np.ndarray, visible: np.ndarray, whole: np.ndarray) -> Self:
         """From a uint8 RGB crop and its two boolean masks."""
-        body_rows = np.flatnonzero(whole.any(1))
-        rows, columns = (2 * index for index in np.nonzero(visible[::2, ::2]))
-        if not len(rows):
+        shown, body = (np.ascontiguousarray(mask[::2, ::2]).view(np.uint8) for mask in (visible, whole))
+        left, top, width, height = cv2.boundingRect(body)
+        if not height:
             return cls(np.zeros((BANDS, 3, BINS), np.float32))
-        bands = (rows - body_rows[0]) * BANDS // (body_rows[-1] + 1 - body_rows[0])
-        levels = cv2.cvtColor(crop[rows, columns][None], cv2.COLOR_RGB2LAB)[0] // (256 // BINS)
-        cells = (bands[:, None] * 3 + np.arange(3)) * BINS + levels
-        counts = np.bincount(cells.ravel(), minlength=BANDS * 3 * BINS).reshape(BANDS, 3, BINS)
-        return cls((counts * 4 / np.count_nonzero(whole)).astype(np.float32))
+        part = np.s_[top : top + height, left : left + width]
+        levels = cv2.cvtColor(crop[::2, ::2][part], cv2.COLOR_RGB2LAB) // (256 // BINS)
+        cells = levels + _CHANNEL_STARTS + (np.arange(height) * BANDS // height * (3 * BINS))[:, None, None]
+        counts = np.bincount(cells.reshape(-1, 3).compress(shown[part].ravel(), 0).ravel(), minlength=BANDS * 3 * BINS)
+        return cls((counts / cv2.countNonZero(body)).astype(np.float32).reshape(BANDS, 3, BINS))
 
     @classmethod
     def pooled(cls, appearances: list["Appearance"]) -> Self:

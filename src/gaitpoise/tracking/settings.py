@@ -7,7 +7,7 @@ from gaitpoise.settings import Settings
 
 class TrackingSettings(Settings):
     keyframe_interval_s: NonNegativeFloat = 0.5
-    """How often the detector runs; 0 means on every frame. Longer is faster, and misses people who are seen briefly."""
+    """How often the detector runs while something new happens; 0 is every frame. Longer misses brief visits."""
     max_gap_s: NonNegativeFloat = 2.0
     """How long a person may be hidden, or missed by the detector, and keep their track. Longer mixes more people up."""
     min_height_px: NonNegativeFloat = 40

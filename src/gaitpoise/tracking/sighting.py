@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gaitpoise.geometry import cut, to_crop
+from gaitpoise.geometry import box_iou, cut, to_crop
 from gaitpoise.tracking.appearance import Appearance
 
 INSIDE = 128
@@ -35,7 +35,7 @@ class Sighting:
 
     def overlap(self, other: Self) -> float:
         """The IoU of the two visible masks. Unlike their boxes, two people share none of them."""
-        if (np.minimum(self.box[2:], other.box[2:]) <= np.maximum(self.box[:2], other.box[:2])).any():
+        if not box_iou(self.box, other.box):
             return 0.0
         own = self.visible[::2, ::2] >= INSIDE
         part = to_crop(self.window.reshape(2, 2), other.window, other.visible.shape).ravel()

@@ -49,7 +49,7 @@ class Track:
         self.hits = 0
         """Keyframes on which the detector was confident of this person."""
         self.detected_s = frame.time_s
-        """When the detector last saw them at all."""
+        """When the detector last saw them at all, or rested because all was as expected."""
 
     def add(self, frame: Frame, sighting: Sighting) -> None:
         insort(self.steps, Step(frame.number, frame.time_s, sighting), key=lambda step: step.number)

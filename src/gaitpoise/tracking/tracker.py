@@ -7,21 +7,30 @@ the gap, where motion, size and colours from both sides agree. Frames are held b
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count, product
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, product, takewhile
 
 import numpy as np
-from supervision import box_iou
 
 from gaitpoise.detection.base import Detections
+from gaitpoise.geometry import box_iou
 from gaitpoise.records import Frame
 from gaitpoise.tracking.association import MAX_COLOUR_DISTANCE, MIN_OVERLAP, clear_links, link_cost, match
-from gaitpoise.tracking.keyframes import weight
+from gaitpoise.tracking.keyframes import Scene, stretches, weight
 from gaitpoise.tracking.settings import TrackingSettings
 from gaitpoise.tracking.sighting import Entry, Sighting
 from gaitpoise.tracking.track import End, Track
 
 Look = Callable[[Sequence[np.ndarray], Sequence[np.ndarray]], list[Sighting]]
 """Runs the network on each box in its image."""
+
+Detect = Callable[[np.ndarray], Detections]
+
+LOOK_AHEAD_S = 0.11
+"""Frames this close to the next one go to the network with it, in one batch, on boxes predicted for all of them."""
+
+CHECK_S, EMPTY_CHECK_S = 1.4, 10.0
+"""After how long there is a keyframe even if nothing new has happened: with people in view, and without."""
 
 HELD_BYTES = 450 * 2**20
 """The most that the frames held back may take. Beyond it, gaps are still bridged but not filled with rows."""
@@ -42,22 +51,28 @@ MAX_MASK_OVERLAP = 0.4
 
 
 class Tracker:
-    def __init__(self, look: Look, settings: TrackingSettings, counts: Counter[str]) -> None:
-        self._look, self._settings, self._counts = look, settings, counts
+    def __init__(self, detect: Detect, look: Look, settings: TrackingSettings, counts: Counter[str]) -> None:
+        self._detect, self._look, self._settings, self._counts = detect, look, settings, counts
         self._held: deque[Frame] = deque()
         self._tracks: list[Track] = []
+        self._scene: Scene | None = None
         self._ids = count(1)
         self._keyframes = 0
 
-    def run(self, stretches: Iterable[tuple[list[Frame], Detections]]) -> Iterator[tuple[Frame, list[Entry]]]:
-        """From runs of frames, each with the detections on its last one, to every frame with its people."""
+    def run(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, list[Entry]]]:
+        """Every frame with its people."""
         delay_s = self._settings.max_gap_s + 2 * self._settings.keyframe_interval_s
-        for stretch, detections in stretches:
-            for frame in stretch:
-                live = [track for track in self._tracks if track.seen(self._held[-1])]
-                self._held.append(frame)
-                self._carry({track: track.tail() for track in live}, frame)
-            self._correct(stretch[-1], detections)
+        for stretch in stretches(frames, self._settings.keyframe_interval_s):
+            live = [track for track in self._tracks if track.seen(self._held[-1])]
+            with ThreadPoolExecutor(1, "detect") as thread:
+                detecting = self._is_news(stretch, live) and thread.submit(self._detect, stretch[-1].image)
+                self._held.extend(stretch)
+                self._carry(live, stretch, Track.tail)
+            if detecting:
+                self._correct(stretch[-1], detecting.result())
+            else:
+                for track in live:
+                    track.detected_s = track.steps[-1].time_s
             bytes_from = np.cumsum([weight(frame) for frame in reversed(self._held)])[::-1]
             due = [
                 frame.time_s < stretch[-1].time_s - delay_s or size > HELD_BYTES
@@ -72,23 +87,50 @@ class Tracker:
         for _ in range(frames):
             yield self._release()
 
-    def _carry(self, ends: dict[Track, End], frame: Frame) -> list[Track]:
-        """Extend tracks into the frame next to these ends of theirs. Returns those that got there."""
-        boxes = [end.predict(frame.time_s) for end in ends.values()]
-        claims = []
-        for (track, end), box, sighting in zip(
-            ends.items(), boxes, self._look([frame.image] * len(boxes), boxes), strict=True
-        ):
+    def _is_news(self, stretch: list[Frame], live: list[Track]) -> bool:
+        """Whether the stretch ends in a keyframe. That is decided first, so that detecting and carrying overlap."""
+        frame, scene = stretch[-1], self._scene
+        if scene is None or not self._settings.keyframe_interval_s:
+            return True
+        if frame.time_s - scene.time_s > (CHECK_S if live else EMPTY_CHECK_S):
+            return True
+        if any(track.hits < MIN_HITS or track.detected_s < scene.time_s for track in live):
+            return True
+        for track in live:
+            end = track.tail()
+            scene.explain([track.steps[-1].sighting.box, *(end.predict(f.time_s) for f in stretch[::-3])])
+        return scene.has_changed(frame)
+
+    def _carry(self, tracks: list[Track], frames: list[Frame], end_of: Callable[[Track], End]) -> None:
+        """Extend tracks from these ends of theirs through the frames, each for as far as it gets."""
+        ahead: dict[Track, deque[tuple[float, Sighting] | None]] = {}
+        batch: list[Frame] = []
+        for index, frame in enumerate(frames):
+            batch = batch[1:] or list(takewhile(lambda f: abs(f.time_s - frame.time_s) < LOOK_AHEAD_S, frames[index:]))  # noqa: B023
+            # A claim that failed on a box predicted from further back gets a second look.
+            ahead |= self._claims({t: end_of(t) for t in tracks if not (ahead.get(t) and ahead[t][0])}, batch)
+            claims = [(*claim, track) for track in tracks if (claim := ahead[track].popleft())]
+            tracks = []
+            for _, sighting, track in sorted(claims, key=lambda claim: claim[0]):
+                if not self._owner(sighting, frame):
+                    track.add(frame, sighting)
+                    tracks.append(track)
+            if not tracks:
+                return
+
+    def _claims(self, ends: dict[Track, End], frames: list[Frame]) -> dict[Track, deque[tuple[float, Sighting] | None]]:
+        """For each track and frame, what is seen where it is expected and how badly that fits; None if too badly."""
+        wanted = [
+            (track, end, frame.image, end.predict(frame.time_s)) for track, end in ends.items() for frame in frames
+        ]
+        sightings = self._look([image for _, _, image, _ in wanted], [box for *_, box in wanted])
+        claims: dict[Track, deque[tuple[float, Sighting] | None]] = {track: deque() for track in ends}
+        for (track, end, _, box), sighting in zip(wanted, sightings, strict=True):
             overlap = box_iou(box, sighting.box)
             change = end.appearance.distance(sighting.appearance) / MAX_COLOUR_DISTANCE
-            if _is_person(sighting) and overlap >= MIN_STEP_OVERLAP and change < MAX_STEP_COLOUR_CHANGE:
-                claims.append((change - overlap, track, sighting))
-        carried = []
-        for _, track, sighting in sorted(claims, key=lambda claim: claim[0]):
-            if not self._owner(sighting, frame):
-                track.add(frame, sighting)
-                carried.append(track)
-        return carried
+            fits = _is_person(sighting) and overlap >= MIN_STEP_OVERLAP and change < MAX_STEP_COLOUR_CHANGE
+            claims[track].append((change - overlap, sighting) if fits else None)
+        return claims
 
     def _owner(self, sighting: Sighting, frame: Frame) -> Track | None:
         """The track that has this person in this frame already."""
@@ -98,7 +140,7 @@ class Tracker:
 
     def _correct(self, frame: Frame, detections: Detections) -> None:
         """Let a keyframe's detections confirm tracks and start new ones, and stop tracks that go without."""
-        self._keyframes += 1
+        self._keyframes, self._scene = self._keyframes + 1, Scene(frame)
         boxes, confident = detections
         small = boxes[:, 3] - boxes[:, 1] < self._settings.min_height_px
         recent = [track for track in self._tracks if frame.time_s - track.steps[-1].time_s <= self._settings.max_gap_s]
@@ -129,9 +171,8 @@ class Tracker:
         sure, too_small = int(confident.sum()), int((confident & small).sum())
         self._counts.update(keyframes=1, detections=sure, too_small=too_small, candidates=len(born))
 
-        for earlier in list(self._held)[-2::-1]:
-            if born and frame.time_s - earlier.time_s <= self._settings.max_gap_s:
-                born = self._carry({track: track.head() for track in born}, earlier)
+        earlier = [one for one in list(self._held)[-2::-1] if frame.time_s - one.time_s <= self._settings.max_gap_s]
+        self._carry(born, earlier, Track.head)
 
     def _link(self, until: Frame) -> None:
         """Join stopped tracks to the later ones that continue them, where rows up to `until` depend on it.

@@ -1,13 +1,12 @@
 """Reading any input as a stream of frames."""
 
-from collections import deque
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gaitpoise.files import is_image
+from gaitpoise.parallel.threads import ahead
 from gaitpoise.records import Frame
 from gaitpoise.video.limits import UnreadableInput
 from gaitpoise.video.pictures import DEFAULT_FPS, FrameFolder
@@ -69,8 +68,5 @@ class Footage:
 
     def starting_at(self, time_s: float) -> Generator[Frame, None, None]:
         """The frames from about `time_s` on, found by seeking. Times stay true, but a video's numbers restart at 1."""
-        with closing(self._origin.frames(time_s)) as frames, ThreadPoolExecutor(1, "decode") as thread:
-            ahead = deque(thread.submit(next, frames, None) for _ in range(FRAMES_AHEAD))
-            while (frame := ahead.popleft().result()) is not None:
-                ahead.append(thread.submit(next, frames, None))
-                yield frame
+        with closing(self._origin.frames(time_s)) as frames:
+            yield from ahead(frames, FRAMES_AHEAD, "decode")
