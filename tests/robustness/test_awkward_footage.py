@@ -81,6 +81,11 @@ def test_scenes_with_nobody_go_through_every_export(cli, walk, detector, tmp_pat
         assert "0 silhouettes" in cli("export", tmp_path / "again", "--format", format, "-o", tmp_path / format)
 
 
+def test_people_too_small_to_track_are_named_as_the_cause(walk, detector, tmp_path):
+    summary = gaitpoise.extract(walk.video, tmp_path, detector=detector, tracking={"min_height_px": 200})
+    assert summary.ok and "shorter than the setting tracking.min_height_px (frames 10, keyframes 2" in str(summary)
+
+
 def test_a_glimpse_and_frames_of_changing_size_are_no_fault(walk, detector, tmp_path):
     write_video(tmp_path / "one.mp4", walk.images[:1], 25)
     write_video(tmp_path / "two.mp4", walk.images[:2], 25)

@@ -94,7 +94,7 @@ def test_written_video_reads_back_with_its_times_and_can_be_entered_midway(walk,
         assert [frame.time_s for frame in Footage(path).starting_at(0.5)] == pytest.approx(np.arange(13, 30) / 25)
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv"])
+@pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv", "ts", "wmv", "flv"])
 def test_a_cut_off_video_keeps_its_readable_part(walk, tmp_path, suffix):
     path = tmp_path / f"walk.{suffix}"
     encode(path, walk.images * 4, **({"movflags": "faststart"} if suffix == "mp4" else {}))

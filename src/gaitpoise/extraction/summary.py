@@ -1,5 +1,6 @@
 """What became of each input."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -65,8 +66,20 @@ class Summary:
         if previews := [result.folder / VIDEO for result in self.results if VIDEO in result.record.files]:
             others = f" and {len(previews) - 1} more" if previews[1:] else ""
             lines.append(f"Preview: {previews[0]}{others}, with a contact sheet per track beside it")
-        for record in records:
-            if not record.tracks:
-                stages = ", ".join(f"{name.replace('_', ' ')} {number}" for name, number in record.counts.items())
-                lines.append(f"No tracks in {record.path}: {stages}.")
+        lines += [
+            f"No tracks in {record.path}: {_why_empty(record.counts)}." for record in records if not record.tracks
+        ]
         return "\n".join(lines + [fault for outcome in self.outcomes for fault in outcome.faults])
+
+
+def _why_empty(counts: Mapping[str, int]) -> str:
+    if "detections" not in counts:
+        return "no box was given for any of its frames"
+    if not counts["detections"]:
+        cause = "the detector found nobody"
+    elif counts["too_small"] == counts["detections"]:
+        cause = "everybody is shorter than the setting tracking.min_height_px"
+    else:
+        cause = "nobody was detected twice" if counts["candidates"] else "no detection proved to be a person"
+    stages = ("frames", "keyframes", "detections", "too_small", "candidates")
+    return f"{cause} ({', '.join(f'{name} {counts[name]}' for name in stages).replace('_', ' ')})"

@@ -11,11 +11,13 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
+from gaitpoise.errors import UnreadableInput
+from gaitpoise.files import check_size
 from gaitpoise.records import Frame
-from gaitpoise.video.limits import UnreadableInput, check_size
 
 _NOT_VIDEO = {"concat": "a playlist", "dash": "a playlist", "hls": "a playlist", "tty": "text"}
 _PLAYLIST_SUFFIXES = {".ffconcat", ".m3u", ".m3u8", ".mpd", ".sdp"}
+_ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
 
 class VideoFile:
@@ -73,7 +75,7 @@ class VideoFile:
     def _stream(self, container: InputContainer) -> av.VideoStream:
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not streams:
-            kind = "is audio only: it has" if container.streams.audio else "has"
+            kind = "is audio only: it has" if container.streams.audio else "is cut off, or has"
             raise UnreadableInput(f"{self.path} {kind} no video stream.")
         if streams[0].codec_context is None:
             raise UnreadableInput(f"{self.path} uses a video codec that FFmpeg cannot decode.")
@@ -98,19 +100,23 @@ class VideoFile:
                     if in_turn and packet.dts is not None:
                         slots.append(float(packet.dts * packet.time_base))
                     try:
-                        yield from stream.decode(packet)
+                        for picture in stream.decode(packet):
+                            damaged |= picture.is_corrupt
+                            yield picture
                     except av.FFmpegError:
                         damaged = True
         except av.FFmpegError:
             damaged = True
         try:
-            yield from stream.decode(None)
+            for picture in stream.decode(None):
+                damaged |= picture.is_corrupt
+                yield picture
         except av.FFmpegError:
             damaged = True
         promised_s = _promised_end_s(container, stream)
         if promised_s - reached_s > max(2.5 / self.fps, 0.1):
             self.faults.append(f"the file is cut off at {reached_s:.1f} s of {promised_s:.1f} s")
-        elif damaged:
+        elif damaged or _lacks_bytes(self.path, container.format.name):
             self.faults.append("part of the file is damaged or cut off")
 
     def _timed(
@@ -137,6 +143,18 @@ def _promised_end_s(container: InputContainer, stream: av.VideoStream) -> float:
     if name.startswith("mov"):
         return float(((stream.start_time or 0) + (stream.duration or 0)) * tick)
     return (container.duration or 0) / av.time_base if name.startswith("matroska") else 0
+
+
+def _lacks_bytes(path: Path, format: str) -> bool:
+    """Whether the file's size shows a cut, in the formats whose length FFmpeg works out from whatever is there."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        if format == "mpegts":
+            return all(size % packet for packet in (188, 192, 204))
+        if format == "asf":
+            _, found, properties = file.read(2**16).partition(_ASF_FILE_PROPERTIES)
+            return bool(found) and size < int.from_bytes(properties[24:32], "little")
+    return False
 
 
 def _deinterlaced(timed: Iterator[tuple[float, av.VideoFrame]]) -> Iterator[tuple[float, av.VideoFrame]]:
