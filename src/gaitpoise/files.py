@@ -1,15 +1,20 @@
 """File helpers: atomic writes, hashes, natural order and pictures."""
 
 import hashlib
+import os
+import platform
 import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 from PIL import Image
 
 from gaitpoise.errors import DamagedPicture, UnreadableInput
@@ -23,6 +28,7 @@ REVIEW_PICTURE = "before-and-after.jpg"
 """What adaptation leaves in a model's folder."""
 MOST_PIXELS, LONGEST_SIDE = 8192**2, 2**14
 """The limits for a frame. The first is twice the pixels of 8K video."""
+_PARTIAL = f".partial-{zlib.crc32(platform.node().encode()):08x}-"
 _LIMIT = f"the limit is as many pixels as 8192x8192, and {LONGEST_SIDE} a side. Scale it down first."
 
 
@@ -30,12 +36,21 @@ _LIMIT = f"the limit is as many pixels as 8192x8192, and {LONGEST_SIDE} a side. 
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write a file or a new folder at. It becomes `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
+    _remove_leftovers(path.parent)
+    scratch = Path(tempfile.mkdtemp(prefix=f"{_PARTIAL}{os.getpid()}-", dir=path.parent))
     try:
         yield scratch / path.name
         (scratch / path.name).replace(path)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+@lru_cache(64)
+def _remove_leftovers(folder: Path) -> None:
+    """What killed runs on this machine were writing. Once is enough for a folder that gets many files."""
+    for scratch in folder.glob(f"{_PARTIAL}[0-9]*-*"):
+        if not psutil.pid_exists(int(scratch.name.split("-")[2])):
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def listed(paths: Paths) -> list[Path]:

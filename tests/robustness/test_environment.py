@@ -97,3 +97,13 @@ main()
     assert "2 extracted, 1 skipped" in cli(*command)
     assert [len(track) for track in gaitpoise.load_tracks(out)] == [20] * 3
     assert {path.suffix for path in (out / ".gaitpoise").iterdir()} <= {".lock"}
+
+
+def test_a_rerun_clears_away_what_a_killed_run_was_writing(cli, tmp_path):
+    command = ["synth", "occluders", "--count", "2", "-o", tmp_path / "objects"]
+    script = "import os, pathlib; pathlib.Path.replace = lambda *_: os._exit(9)\n"
+    script += "from gaitpoise.cli.main import main; main()"
+    assert subprocess.run([sys.executable, "-c", script, *command]).returncode == 9
+    assert [path.name[:8] for path in tmp_path.iterdir()] == [".partial"]
+    cli(*command)
+    assert [path.name for path in tmp_path.iterdir()] == ["objects"]
