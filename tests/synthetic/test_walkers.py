@@ -53,6 +53,15 @@ def test_varied_walks_make_a_training_set(cli, tmp_path):
     assert read_silhouettes(walks[0].path).shape == (14, 64, 64)
 
 
+def test_varied_videos_hold_the_whole_walk_at_its_own_pace(cli, tmp_path):
+    walkers(cli, tmp_path, "--subjects 1 --test-subjects 0 --varied-walks 3 --cycles 2 --frames 12")
+    for walk in open_dataset(tmp_path, tracks=tmp_path / "tracks").walks:
+        frames, boxes = list(Footage(walk.path)), np.array([rows[0][1] for rows in read_mot(walk.boxes).boxes.values()])
+        assert len(frames) == len(boxes) == 12 and 1.5 < frames[-1].time_s < 2.6
+        assert (boxes[:, :2] > 0).all() and (boxes[:, 2:] < frames[0].image.shape[1::-1]).all()
+        assert 60 < boxes[6, 3] - boxes[6, 1] < 145
+
+
 @pytest.mark.parametrize(
     "flags", ["--views side", "--views 400", "--conditions nm,xx", "--subjects 0", "--test-subjects 125"]
 )

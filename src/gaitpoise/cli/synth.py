@@ -9,7 +9,6 @@ from gaitpoise.cli import options
 
 output = click.option("-o", "--output", required=True, type=options.PATH, help="A new or empty folder.")
 seed = click.option("--seed", type=int, help="The same seed gives the same files.  [default: 0]")
-workers = click.option("--workers", type=click.IntRange(1), help="Processes.  [default: one for each core]")
 bvh = click.option("--bvh", multiple=True, type=options.EXISTING, help="A BVH file or a folder of them. Repeatable.")
 
 
@@ -29,7 +28,7 @@ def synth() -> None:
 )
 @click.option("--athletic", type=float, help="The share in sport and captured poses, from 0 to 1.  [default: 0.5]")
 @seed
-@workers
+@options.workers
 @options.config
 def people(
     output: Path, bvh: tuple[Path, ...], backgrounds: Path | None, workers: int | None, config: str | None, **flags: Any
@@ -50,15 +49,16 @@ def _listed(_context: click.Context, _option: click.Parameter, text: str | None)
 @click.option("--test-subjects", type=int, help="How many of them are kept for testing.  [default: 40%]")
 @click.option("--views", callback=_listed, help="Degrees, such as 54,90.  [default: 0,18,...,180]")
 @click.option("--conditions", callback=_listed, help="Normal, bag and coat.  [default: nm,bg,cl]")
-@click.option("--frames", type=int, help="The length of each walk, at 25 a second.  [default: 60]")
+@click.option("--frames", type=int, help="The length of each walk.  [default: 60, or 14 if varied]")
 @click.option(
     "--format",
     type=click.Choice(["videos", "png", "opengait"]),
     help="Videos with true silhouettes and boxes, or silhouettes alone as pictures or pickles.  [default: videos]",
 )
-@click.option("--varied-walks", type=int, help="For training: this many cycles a subject, in any clothes and view.")
+@click.option("--varied-walks", type=int, help="For training: this many walks a subject, in any clothes and view.")
+@click.option("--cycles", type=float, help="The gait cycles in a varied walk.  [default: 1]")
 @seed
-@workers
+@options.workers
 @options.config
 def walkers(output: Path, workers: int | None, config: str | None, **flags: Any) -> None:
     """A gait data set in CASIA-B's layout."""
@@ -95,13 +95,13 @@ def occluders(output: Path, **flags: Any) -> None:
 @click.option("--count", type=int, help="How many people.  [default: 900]")
 @bvh
 @click.option("--seed", type=int, help="[default: 1000]")
-@workers
+@options.workers
 @options.config
 def source(output: Path, bvh: tuple[Path, ...], workers: int | None, config: str | None, **flags: Any) -> None:
     """Labelled people on a few compact sheets, like the shipped pack."""
-    from gaitpoise.synthetic.source_pack import SourceSettings, render_source_pack
+    from gaitpoise.synthetic.source_pack import SourcePackSettings, render_source_pack
 
-    click.echo(f"Wrote {render_source_pack(output, SourceSettings.load(config, **flags), bvh, workers)}")
+    click.echo(f"Wrote {render_source_pack(output, SourcePackSettings.load(config, **flags), bvh, workers)}")
 
 
 @synth.command()

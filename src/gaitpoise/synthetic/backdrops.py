@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from gaitpoise.errors import GaitpoiseError
-from gaitpoise.files import is_image, natural_key, read_image
+from gaitpoise.files import read_image, read_images
 from gaitpoise.synthetic.chance import noise, pick
 from gaitpoise.synthetic.fabrics import flat, shade
 from gaitpoise.synthetic.wardrobe import sample_colour
@@ -31,7 +31,7 @@ _WALLS = {
 
 
 def list_photos(folder: Path) -> list[Path]:
-    photos = sorted(filter(is_image, folder.rglob("*")), key=natural_key)
+    photos = [path for path, _ in read_images(folder, cv2.IMREAD_REDUCED_GRAYSCALE_8)]
     if not photos:
         raise GaitpoiseError(f"{folder} holds no pictures to use as backgrounds.")
     return photos

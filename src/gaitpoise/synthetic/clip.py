@@ -32,7 +32,7 @@ class ClipSettings(Settings):
     seed: int = Field(0, ge=0)
 
 
-def render_clip(output: Path, settings: ClipSettings) -> Path:
+def render_clip(output: str | Path, settings: ClipSettings) -> Path:
     """Write `clip.mp4`, its `frames/`, and the truth as `annotations.json` and `tracks.txt`. Returns the video."""
     with fresh_folder(output) as folder:
         rng, light = np.random.default_rng(settings.seed), daylight()
@@ -69,4 +69,4 @@ def render_clip(output: Path, settings: ClipSettings) -> Path:
         write_video(folder / "clip.mp4", pictures, FPS)
         write_coco(folder / "annotations.json", images, annotations, settings)
         (folder / "tracks.txt").write_text("".join(rows), "utf-8")
-    return output / "clip.mp4"
+    return Path(output, "clip.mp4")

@@ -1,15 +1,12 @@
 """COCO and MOTChallenge labels of rendered people."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gaitpoise.datasets.coco import encode_mask
-from gaitpoise.files import atomic
+from gaitpoise.datasets import coco
 from gaitpoise.geometry import mask_box, to_xywh
-from gaitpoise.joints import NAMES, SKELETON
 from gaitpoise.settings import Settings
 from gaitpoise.synthetic.camera import Camera
 from gaitpoise.synthetic.render import Sprite
@@ -32,7 +29,7 @@ def annotate(mask: np.ndarray, points: np.ndarray) -> dict[str, Any]:
         "iscrowd": 0,
         "whole": True,
         "bbox": to_xywh(mask_box(mask)).tolist(),
-        **encode_mask(mask),
+        **coco.encode_mask(mask),
         "num_keypoints": len(points),
         "keypoints": [value for x, y, flag in points.tolist() for value in (round(x, 1), round(y, 1), int(flag))],
     }
@@ -45,12 +42,5 @@ def mot_row(frame: int, track: int, mask: np.ndarray, visible: float = 1.0) -> s
 
 
 def write_coco(path: Path, images: list[dict[str, Any]], annotations: list[dict[str, Any]], settings: Settings) -> None:
-    skeleton = [[start + 1, end + 1] for start, end in SKELETON]
-    document = {
-        "info": {"description": "People rendered by gaitpoise", "version": "1", "settings": settings.model_dump()},
-        "categories": [{"id": 1, "name": "person", "keypoints": NAMES, "skeleton": skeleton}],
-        "images": images,
-        "annotations": [{"id": number, **annotation} for number, annotation in enumerate(annotations, 1)],
-    }
-    with atomic(path) as partial:
-        partial.write_text(json.dumps(document, separators=(",", ":")), "utf-8")
+    info = {"description": "People rendered by gaitpoise", "version": "1", "settings": settings.model_dump()}
+    coco.write_coco(path, info, images, annotations)

@@ -20,7 +20,7 @@ class OccluderSettings(Settings):
     seed: int = Field(0, ge=0)
 
 
-def render_occluders(output: Path, settings: OccluderSettings) -> Path:
+def render_occluders(output: str | Path, settings: OccluderSettings) -> Path:
     """Write RGBA WebP files into a new folder, taking the kinds of object in turn."""
     with fresh_folder(output) as folder:
         for number in range(settings.count):
@@ -31,4 +31,4 @@ def render_occluders(output: Path, settings: OccluderSettings) -> Path:
             colour, coverage = draw(mesh, camera, Light.sample(rng, angles[0])).layer()
             picture = np.dstack([colour / coverage.clip(0.25)[..., None], 255 * coverage])
             write_webp(folder / f"{number + 1:03}-{kind}.webp", picture.clip(0, 255).astype(np.uint8), quality=85)
-    return output
+    return Path(output)

@@ -110,7 +110,7 @@ def _everyday_pose(rng: np.random.Generator, figure: Figure) -> np.ndarray:
 
 
 def render_people(
-    output: Path,
+    output: str | Path,
     settings: PeopleSettings,
     bvh: Sequence[Path] = (),
     backgrounds: Path | None = None,
@@ -124,7 +124,7 @@ def render_people(
         size = {"width": settings.size, "height": settings.size}
         images = [{"id": row["image_id"], "file_name": _file_name(row["image_id"]), **size} for row in annotations]
         write_coco(folder / "annotations.json", images, annotations, settings)
-    return output / "annotations.json"
+    return Path(output, "annotations.json")
 
 
 def _file_name(image_id: int) -> str:

@@ -16,7 +16,7 @@ _ACROSS = 10
 _PER_SHEET = _ACROSS**2
 
 
-class SourceSettings(PeopleSettings):
+class SourcePackSettings(PeopleSettings):
     count: int = Field(900, ge=1)
     seed: int = Field(1000, ge=0)
     size: int = Field(160, ge=64, le=512)
@@ -26,7 +26,7 @@ class SourceSettings(PeopleSettings):
 
 
 def render_source_pack(
-    output: Path, settings: SourceSettings, bvh: Sequence[Path] = (), workers: int | None = None
+    output: str | Path, settings: SourcePackSettings, bvh: Sequence[Path] = (), workers: int | None = None
 ) -> Path:
     """Write WebP sheets of up to 100 people on painted scenes, and return their COCO file."""
     with fresh_folder(output) as folder:
@@ -34,10 +34,10 @@ def render_source_pack(
         sheets = run_jobs(_write_sheet, (Studio(settings, bvh), settings, folder), numbers, workers, "Sheets")
         annotations = [annotation for _, on_sheet in sheets for annotation in on_sheet]
         write_coco(folder / "annotations.json", [image for image, _ in sheets], annotations, settings)
-    return output / "annotations.json"
+    return Path(output, "annotations.json")
 
 
-def _write_sheet(shared: tuple[Studio, SourceSettings, Path], number: int) -> tuple[dict[str, Any], list[Any]]:
+def _write_sheet(shared: tuple[Studio, SourcePackSettings, Path], number: int) -> tuple[dict[str, Any], list[Any]]:
     studio, settings, folder = shared
     people, side = range(settings.count)[number * _PER_SHEET :][:_PER_SHEET], settings.size
     size = (-(-len(people) // _ACROSS) * side, _ACROSS * side)

@@ -15,6 +15,7 @@ from gaitpoise.exporting.trees import write_pickle
 from gaitpoise.files import write_image
 from gaitpoise.settings import Settings
 from gaitpoise.synthetic.body import sample_body
+from gaitpoise.synthetic.camcorder import Camcorder
 from gaitpoise.synthetic.camera import Camera
 from gaitpoise.synthetic.chance import pick
 from gaitpoise.synthetic.figure import Figure
@@ -30,8 +31,7 @@ from gaitpoise.video.writer import write_video
 
 TAKES = ("nm-01", "nm-02", "nm-03", "nm-04", "nm-05", "nm-06", "bg-01", "bg-02", "cl-01", "cl-02")
 _SIZE, _FOCAL_PX = (240, 320), 540
-_TAKE_VARIATION = 0.25
-_CYCLE_FRAMES = 14
+_STAGED_FRAMES, _CYCLE_FRAMES = 60, 14
 
 
 class WalkerSettings(Settings):
@@ -40,10 +40,17 @@ class WalkerSettings(Settings):
     """How many, counted from the last, `partition.json` keeps for testing. By default CASIA-B's share, 50 of 124."""
     views: tuple[Annotated[int, Field(ge=0, lt=360)], ...] = Field(tuple(range(0, 181, 18)), min_length=1)
     conditions: tuple[Literal["nm", "bg", "cl"], ...] = Field(("nm", "bg", "cl"), min_length=1)
-    frames: int = Field(60, ge=1, le=150)
+    frames: int | None = Field(None, ge=1, le=150)
+    """By default 60, and 14 for varied walks."""
     format: Literal["videos", "png", "opengait"] = "videos"
     varied_walks: int | None = Field(None, ge=1, le=99)
-    """For training: this many single gait cycles, each with its own clothes and camera, in place of takes and views."""
+    """For training: this many walks, each with its own clothes and camera, in place of takes and views."""
+    cycles: float = Field(1, gt=0, le=4)
+    """The length of a varied walk, over which its frames are spread."""
+    side_views: float = Field(0.55, ge=0, le=1)
+    """The share of varied walks that are seen from about 90 degrees. The others are seen from anywhere."""
+    take_variation: float = Field(0.25, ge=0, le=1)
+    """How much a person's gait changes from walk to walk, as a share of its spread between people."""
     seed: int = Field(0, ge=0)
 
     @model_validator(mode="after")
@@ -68,6 +75,8 @@ class _Sequence:
     take: str
     shot: _Shot
     meshes: list[Mesh]
+    fps: float
+    rng: np.random.Generator
 
 
 class _Walker:
@@ -84,27 +93,28 @@ class _Walker:
 
     def staged(self) -> Iterator[_Sequence]:
         """CASIA-B's takes, each seen by all cameras at once. They stand back far enough to see the whole walk."""
-        frames = self.settings.frames
+        frames, variation = self.settings.frames or _STAGED_FRAMES, self.settings.take_variation
         times = (np.arange(frames) - frames / 2) / FPS
         distance = max(7.5, (0.5 + 0.75 * frames / FPS) * 2 * _FOCAL_PX / _SIZE[1])
         for index, take in enumerate(TAKES, 1):
             if take[:2] in self.settings.conditions:
                 rng = np.random.default_rng([*self.key, index])
-                meshes = self._walk(rng, self.outfits[take[:2]], self.gait.varied(rng, _TAKE_VARIATION), times)
-                yield from (
-                    _Sequence(take, _Shot(view, 3, distance), meshes) for view in sorted(set(self.settings.views))
-                )
+                meshes = self._walk(rng, self.outfits[take[:2]], self.gait.varied(rng, variation), times)
+                for view in sorted(set(self.settings.views)):
+                    yield _Sequence(take, _Shot(view, 3, distance), meshes, FPS, rng)
 
     def varied(self, count: int) -> Iterator[_Sequence]:
-        odds = {name: {"nm": 3, "bg": 1, "cl": 1}[name] for name in self.settings.conditions}
+        settings, frames = self.settings, self.settings.frames or _CYCLE_FRAMES
+        odds = {name: {"nm": 3, "bg": 1, "cl": 1}[name] for name in settings.conditions}
         for index in range(1, count + 1):
             rng = np.random.default_rng([*self.key, len(TAKES) + index])
-            condition, gait = pick(rng, odds), self.gait.varied(rng, _TAKE_VARIATION)
+            condition, gait = pick(rng, odds), self.gait.varied(rng, settings.take_variation)
             outfit = _add(rng, self._everyday(rng) if rng.random() < 0.6 else self.outfits["nm"], condition)
-            view = round(rng.normal(90, 15) if rng.random() < 0.55 else rng.uniform(0, 180))
+            view = round(rng.normal(90, 15) if rng.random() < settings.side_views else rng.uniform(0, 180))
             shot = _Shot(view % 360, rng.triangular(0, 2, 22), rng.uniform(6, 11))
-            times = (np.arange(_CYCLE_FRAMES) / _CYCLE_FRAMES - 0.5) / gait.cycles_per_s
-            yield _Sequence(f"{condition}-{index:02}", shot, self._walk(rng, outfit, gait, times))
+            duration_s = settings.cycles / gait.cycles_per_s
+            meshes = self._walk(rng, outfit, gait, (np.arange(frames) / frames - 0.5) * duration_s)
+            yield _Sequence(f"{condition}-{index:02}", shot, meshes, frames / duration_s, rng)
 
     def _everyday(self, rng: np.random.Generator) -> Outfit:
         outfit, look = sample_outfit(rng, self.body.female), self.look
@@ -124,7 +134,7 @@ def _add(rng: np.random.Generator, outfit: Outfit, condition: str) -> Outfit:
     return replace(outfit, bag=pick(rng, BAGS)) if condition == "bg" else outfit
 
 
-def render_walkers(output: Path, settings: WalkerSettings, workers: int | None = None) -> Path:
+def render_walkers(output: str | Path, settings: WalkerSettings, workers: int | None = None) -> Path:
     """Write a folder that `evaluate gait` and `train gait` read."""
     with fresh_folder(output) as folder:
         names = run_jobs(_write_subject, (settings, folder), range(1, settings.subjects + 1), workers, "Subjects")
@@ -132,10 +142,10 @@ def render_walkers(output: Path, settings: WalkerSettings, workers: int | None =
         split = len(names) - tested
         partition = {"TRAIN_SET": names[:split], "TEST_SET": names[split:]}
         record = {"version": 1, "settings": settings.model_dump()}
-        for root in (folder, folder / "silhouettes") if settings.format == "videos" else (folder,):
+        for root in (folder, *folder.glob("silhouettes")):
             (root / "partition.json").write_text(json.dumps(partition), "utf-8")
             (root / "synthetic.json").write_text(json.dumps(record), "utf-8")
-    return output
+    return Path(output)
 
 
 def _write_subject(shared: tuple[WalkerSettings, Path], number: int) -> str:
@@ -144,8 +154,13 @@ def _write_subject(shared: tuple[WalkerSettings, Path], number: int) -> str:
     for sequence in walker.varied(settings.varied_walks) if settings.varied_walks else walker.staged():
         label = (subject, sequence.take, f"{sequence.shot.view:03}")
         name, leaf = "-".join(label), folder.joinpath(*label)
+        if settings.format == "videos" and settings.varied_walks:
+            camcorder = Camcorder(sequence.rng, sequence.shot.camera(), sequence.shot.view, sequence.meshes)
+            _write_footage(camcorder.frames(), folder, name, sequence.fps, crf=camcorder.crf)
+            continue
         if settings.format == "videos":
-            masks, leaf = _film(sequence, folder, name, settings.seed), folder.joinpath("silhouettes", *label)
+            masks = _write_footage(_in_the_park(sequence, settings.seed), folder, name, sequence.fps)
+            leaf = folder.joinpath("silhouettes", *label)
         else:
             masks = [draw(mesh, sequence.shot.camera(), None).mask() for mesh in sequence.meshes]
         if settings.format == "opengait":
@@ -157,17 +172,21 @@ def _write_subject(shared: tuple[WalkerSettings, Path], number: int) -> str:
     return subject
 
 
-def _film(sequence: _Sequence, folder: Path, name: str, seed: int) -> list[np.ndarray]:
-    """Write the video and its boxes, and return its masks."""
-    camera, light, pictures, masks = sequence.shot.camera(), daylight(sequence.shot.view), [], []
-    scene = _scene(seed, sequence.shot)
+def _in_the_park(sequence: _Sequence, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    camera, light = sequence.shot.camera(), daylight(sequence.shot.view)
     for mesh in sequence.meshes:
-        picture, sprite = scene.copy(), draw(mesh, camera, light)
+        picture, sprite = _scene(seed, sequence.shot).copy(), draw(mesh, camera, light)
         cast_shadow(picture, mesh, camera, light)
         sprite.paste(picture)
-        pictures.append(picture)
-        masks.append(sprite.mask())
-    write_video(folder / "videos" / f"{name}.mp4", pictures, FPS)
+        yield picture, sprite.mask()
+
+
+def _write_footage(
+    frames: Iterator[tuple[np.ndarray, np.ndarray]], folder: Path, name: str, fps: float, **encoding: int
+) -> list[np.ndarray]:
+    """From pictures and their masks, write the video and its boxes. Returns the masks."""
+    pictures, masks = map(list, zip(*frames, strict=True))
+    write_video(folder / "videos" / f"{name}.mp4", pictures, fps, **encoding)
     rows = [mot_row(frame, 1, mask) for frame, mask in enumerate(masks, 1) if mask.any()]
     (folder / "tracks").mkdir(exist_ok=True)
     (folder / "tracks" / f"{name}.txt").write_text("".join(rows), "utf-8")
