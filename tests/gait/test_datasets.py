@@ -47,10 +47,17 @@ def test_spreadsheet_manifests_read_like_the_clean_one(manifest, text):
     ]
 
 
+def test_letter_case_and_accents_make_no_second_condition_or_subject(manifest, tmp_path):
+    touch(tmp_path, "v/Zoe\u0308.mp4")
+    walks = manifest(MANIFEST + "v/Zo\u00eb.mp4,Zo\u00eb,probe,Coat\nv/c.mp4,Zoe\u0308,gallery,\n").walks
+    assert walks[2].condition == "coat" and walks[2].subject == walks[3].subject and walks[2].path.exists()
+
+
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
         (MANIFEST + "v/../v/a.mp4,007,probe,\n", "a.mp4 is listed twice.*row 2.*row 4"),
+        ("video,subject,role,track\nv/a.mp4,007,gallery,\nv/a.mp4,007,probe,1\n", "a.mp4 .* is listed twice"),
         (MANIFEST + "v/c.mp4,007,train,\n", "both training and test: 007"),
         (MANIFEST + "v/c.mp4,008,query,\n", "row 4: the role 'query'"),
         (MANIFEST + "v/d.mp4,008,probe,\n", "row 4: .*d.mp4 does not exist"),
@@ -95,6 +102,9 @@ def test_pickle_trees_follow_their_partition(tmp_path):
     dataset = open_dataset(tmp_path / "set/pkl", partition=split)
     assert [walk.role for walk in dataset.walks] == ["train", "train", "gallery", "probe"]
     assert dataset.protocol.name == "open" and dataset.notes == ["Test subjects that are missing: c."]
+    split.write_text(json.dumps({"TRAIN_SET": "a", "TEST_SET": ["b"]}))
+    with pytest.raises(GaitpoiseError, match="lists of quoted ids"):
+        open_dataset(tmp_path / "set/pkl", partition=split)
     split.write_text(json.dumps({"TRAIN_SET": ["a", "b"], "TEST_SET": ["b"]}))
     with pytest.raises(GaitpoiseError, match="both training and test: b"):
         open_dataset(tmp_path / "set/pkl", partition=split)

@@ -3,7 +3,6 @@
 import base64
 import io
 import math
-import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,8 @@ import numpy as np
 import rich.box
 import rich.table
 from PIL import Image
+
+from gaitpoise.terminal import plain
 
 
 class Estimate(NamedTuple):
@@ -36,7 +37,7 @@ def text(cell: Cell) -> str:
         return text(cell.value) + ("" if math.isnan(cell.low) else f" ({cell.low:.1f} to {cell.high:.1f})")
     if cell is None or isinstance(cell, float | np.floating):
         return "-" if cell is None or math.isnan(cell) else f"{cell:.1f}"
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(cell))
+    return plain(str(cell))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,19 +22,7 @@ _EXPECTED = f"Expected a header with the columns {', '.join(_REQUIRED)}, and opt
 
 
 def read_manifest(path: Path, protocol: Protocol) -> Dataset:
-    found: dict[tuple[Path, int | None], tuple[int, Walk]] = {}
-    notes = []
-    for line, cells in _rows(path):
-        walk = _walk(path, f"{path}, row {line}", cells)
-        first_line, first = found.setdefault((walk.path.resolve(), walk.track), (line, walk))
-        if replace(first, name=walk.name, path=walk.path) != walk:
-            raise GaitpoiseError(
-                f"{path}: {walk.name} is listed twice, as {first.role} of {first.subject} in row {first_line} "
-                f"and as {walk.role} of {walk.subject} in row {line}. Keep one, or give each its own track."
-            )
-        if line != first_line:
-            notes.append(f"Row {line} of the manifest repeats row {first_line}, and counts once.")
-    walks = [walk for _, walk in found.values()]
+    walks, notes = _distinct(path)
     if not walks:
         raise GaitpoiseError(f"{path} lists no videos.")
     subjects = sorted({walk.subject for walk in walks}, key=lambda subject: (natural_key(Path(subject)), subject))
@@ -48,10 +37,36 @@ def read_manifest(path: Path, protocol: Protocol) -> Dataset:
     return Dataset(path.name, walks, protocol, notes)
 
 
+def _distinct(path: Path) -> tuple[list[Walk], list[str]]:
+    """The walks, and notes on the rows that repeat another. A video counts twice only for two named tracks."""
+    listed: defaultdict[object, list[tuple[int, Walk]]] = defaultdict(list)
+    spellings: dict[tuple[str, str], str] = {}
+    walks, notes = [], []
+    for line, cells in _rows(path):
+        for column in ("condition", "view"):
+            cells[column] = spellings.setdefault((column, cells[column].casefold()), cells[column])
+        walk = _walk(path, f"{path}, row {line}", cells)
+        status = walk.path.stat()  # One file can have several names. Some file systems do not number their files.
+        earlier = listed[(status.st_dev, status.st_ino) if status.st_ino else walk.path.resolve()]
+        alike = (row for row in earlier if row[1].track == walk.track or None in (row[1].track, walk.track))
+        first_line, first = next(alike, (line, walk))
+        if replace(first, name=walk.name, path=walk.path) != walk:
+            raise GaitpoiseError(
+                f"{path}: {walk.name} is listed twice, as {first.role} of {first.subject} in row {first_line} "
+                f"and as {walk.role} of {walk.subject} in row {line}. Keep one, or give each its own track."
+            )
+        if line == first_line:
+            earlier.append((line, walk))
+            walks.append(walk)
+        else:
+            notes.append(f"Row {line} of the manifest repeats row {first_line}, and counts once.")
+    return walks, notes
+
+
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row below the header with its number, by column name."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise GaitpoiseError(f"{path} is not UTF-8 text. Save the manifest as 'CSV UTF-8'.") from None
     nearest: list[str] = []
@@ -87,10 +102,11 @@ def _below(path: Path, header: list[str], rows: list[tuple[int, list[str]]]) -> 
 
 def _walk(manifest: Path, where: str, cells: dict[str, str]) -> Walk:
     def existing(column: str) -> Path:
-        path = manifest.parent / cells[column].replace("\\", "/")
-        if not path.exists():
+        name = cells[column].replace("\\", "/")
+        path, from_a_mac = manifest.parent / name, manifest.parent / unicodedata.normalize("NFD", name)
+        if not (found := next(filter(Path.exists, (path, from_a_mac)), None)):
             raise GaitpoiseError(f"{where}: {path} does not exist. Paths are absolute, or relative to the manifest.")
-        return path
+        return found
 
     if empty := [column for column in _REQUIRED if not cells[column]]:
         raise GaitpoiseError(f"{where} has no {' or '.join(empty)}.")

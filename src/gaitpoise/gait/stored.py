@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from gaitpoise.alignment import SIDE, align_silhouette
-from gaitpoise.errors import GaitpoiseError
+from gaitpoise.errors import GaitpoiseError, UnreadableInput
 from gaitpoise.files import is_image, list_images
 from gaitpoise.gait.sequences import MOST_FRAMES
-from gaitpoise.video.limits import UnreadableInput, check_size
+from gaitpoise.mask_files import read_mask
 
 _EXPECTED = "Expected silhouettes: one NumPy array of shape [frames, 64, 64]."
 
@@ -29,7 +28,7 @@ def holds_silhouettes(path: Path) -> bool:
         return True
     files = list_images(path) if path.is_dir() else [path] if is_image(path) else []
     try:
-        masks = [_read_mask(file) for file in files[len(files) // 4 :: max(len(files) // 2, 1)]]
+        masks = [read_mask(file) for file in files[len(files) // 4 :: max(len(files) // 2, 1)]]
     except UnreadableInput:
         return False
     return bool(masks) and all(np.isin(mask, (0, 255)).mean() > 0.8 for mask in masks)
@@ -45,23 +44,11 @@ def read_silhouettes(path: Path) -> np.ndarray:
             return np.rint(array * (255.0 if array.max(initial=0) <= 1 else 1.0)).astype(np.uint8)
         return stack([align_silhouette(mask) for mask in array])
     files = list_images(path) if path.is_dir() else [path]
-    return stack([align_silhouette(_read_mask(file)) for file in files[:MOST_FRAMES]])
+    return stack([align_silhouette(read_mask(file)) for file in files[:MOST_FRAMES]])
 
 
 def stack(aligned: list[np.ndarray | None]) -> np.ndarray:
     return np.array([mask for mask in aligned if mask is not None], np.uint8).reshape(-1, SIDE, SIDE)
-
-
-def _read_mask(path: Path) -> np.ndarray:
-    """With its highest level at 255, whether it is stored as 0/1, 0/255 or palette indices."""
-    try:
-        with Image.open(path) as image:
-            check_size(path, *image.size)
-            mask = np.asarray(image if len(image.getbands()) == 1 else image.convert("L"))
-    except (OSError, ValueError, Image.DecompressionBombError):
-        raise UnreadableInput(f"{path} is not a readable picture.") from None
-    highest = int(mask.max())
-    return mask if highest == 255 else np.rint(mask * np.float32(255 / max(highest, 1))).astype(np.uint8)
 
 
 def _numeric_type(name: str, *flags: Any) -> np.dtype:

@@ -8,10 +8,12 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import BaseModel, ConfigDict
+
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import is_image, natural_key
 from gaitpoise.gait.protocol import Protocol
-from gaitpoise.gait.sequences import ALL, Dataset, Walk, some_of
+from gaitpoise.gait.sequences import ALL, Dataset, Role, Walk, some_of
 from gaitpoise.gait.stored import holds_silhouettes
 from gaitpoise.video.sources import VIDEO_SUFFIXES
 
@@ -29,10 +31,14 @@ class Label(NamedTuple):
     view: str
 
 
-class Partition(NamedTuple):
-    train: list[str]
-    test: list[str]
-    probes: frozenset[str] = frozenset()
+class Partition(BaseModel):
+    """OpenGait's file."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    TRAIN_SET: list[str]
+    TEST_SET: list[str]
+    PROBE_SET: frozenset[str] = frozenset()
     """As `subject-type-view`. Where there are any, all other walks of test subjects are the gallery."""
 
 
@@ -41,14 +47,14 @@ def read_tree(root: Path, protocol: Protocol | None, partition_file: Path | None
     subjects = list(dict.fromkeys(label.subject for label in found))
     partition_file = partition_file or next(root.glob("partition.json"), None)
     partition = _read_partition(partition_file) if partition_file else None
-    protocol = protocol or Protocol.load("open" if partition and partition.probes else "casia-b")
+    protocol = protocol or Protocol.load("open" if partition and partition.PROBE_SET else "casia-b")
     notes = []
     if partition is None:
         partition = _split(subjects, protocol)
-        if not set(partition.test) & set(subjects):
+        if not set(partition.TEST_SET) & set(subjects):
             notes.append(f"No subject is among the test subjects of {protocol.name}, so all of them are tested.")
-            partition = Partition([], subjects)
-    train, test = set(partition.train), set(partition.test)
+            partition = Partition(TRAIN_SET=[], TEST_SET=subjects)
+    train, test = set(partition.TRAIN_SET), set(partition.TEST_SET)
     if both := sorted(train & test):
         raise GaitpoiseError(f"{partition_file} has subjects in both training and test: {some_of(both)}.")
     if absent := sorted(test.difference(subjects)):
@@ -64,21 +70,12 @@ def read_tree(root: Path, protocol: Protocol | None, partition_file: Path | None
         name = "-".join(label)
         if label.subject in train:
             walks.append(Walk(name, label.subject, "train", label.type, label.view, path, stored))
-        elif label.subject in test and partition.probes:
-            walks.append(
-                Walk(
-                    name,
-                    label.subject,
-                    "probe" if name in partition.probes else "gallery",
-                    ALL,
-                    label.view,
-                    path,
-                    stored,
-                )
-            )
+        elif label.subject in test and partition.PROBE_SET:
+            own: Role = "probe" if name in partition.PROBE_SET else "gallery"
+            walks.append(Walk(name, label.subject, own, ALL, label.view, path, stored))
         elif label.subject in test and (role := protocol.role(label.type)):
             walks.append(Walk(name, label.subject, *role, label.view, path, stored))
-    if not partition.probes and (absent := _absent([label for label in found if label.subject in test], protocol)):
+    if not partition.PROBE_SET and (absent := _absent([label for label in found if label.subject in test], protocol)):
         notes.append(f"Test sequences that are missing: {some_of(absent)}.")
     return Dataset(root.resolve().name, walks, protocol, notes, synthetic=(root / "synthetic.json").is_file())
 
@@ -120,19 +117,17 @@ def _leads_back(path: Path) -> bool:
 
 def _read_partition(path: Path) -> Partition:
     try:
-        lists = json.loads(path.read_bytes())
-        train, test, probes = lists["TRAIN_SET"], lists["TEST_SET"], lists.get("PROBE_SET", [])
-        return Partition([name.strip() for name in train], [name.strip() for name in test], frozenset(probes))
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise GaitpoiseError(
-            f"{path} is not a partition: JSON with lists of quoted ids, TRAIN_SET and TEST_SET."
-        ) from None
+        return Partition.model_validate(json.loads(path.read_bytes()))
+    except ValueError as error:
+        where = f" ({error})" if isinstance(error, json.JSONDecodeError) else ""
+        expected = "JSON with lists of quoted ids, TRAIN_SET and TEST_SET"
+        raise GaitpoiseError(f"{path} is not a partition{where}. Expected {expected}.") from None
 
 
 def _split(subjects: list[str], protocol: Protocol) -> Partition:
     if protocol.numbered:
         subjects = [f"{number + 1:03d}" for number in range(protocol.train_subjects + (protocol.test_subjects or 0))]
-    return Partition(subjects[: protocol.train_subjects], subjects[protocol.train_subjects :])
+    return Partition(TRAIN_SET=subjects[: protocol.train_subjects], TEST_SET=subjects[protocol.train_subjects :])
 
 
 def _absent(labels: list[Label], protocol: Protocol) -> list[str]:
