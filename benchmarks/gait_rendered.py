@@ -35,7 +35,7 @@ def occluded_footage(walkers, output, settings):
     sweep = Sweep(dataset, settings, [ADAPTED_ON], output)
     for walk in dataset.having("train")[::3]:
         if not (video := output / "occluded" / f"{walk.name}.mp4").exists():
-            write_video(video, (frame.image for frame in sweep.painted(walk, ADAPTED_ON, {})), FPS)
+            write_video(video, (frame.image for frame, _ in sweep.occluding.painted(walk, ADAPTED_ON)), FPS)
     return output / "occluded"
 
 

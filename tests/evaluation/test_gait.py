@@ -2,6 +2,7 @@ import csv
 import itertools
 import json
 import re
+import time
 
 import numpy as np
 import pytest
@@ -9,7 +10,10 @@ import pytest
 from gaitpoise.evaluation.gait import GaitEvaluationSettings
 from gaitpoise.extraction.engine import Engine
 from gaitpoise.gait.sweep import Sweep
+from gaitpoise.gait.walk_embedding import WalkEmbedder
+from gaitpoise.gait.weights import load_gait_weights
 from gaitpoise.occlusion.protocols import CLEAN, Occlusion
+from gaitpoise.parallel import jobs
 
 FRAMES = 15
 
@@ -90,15 +94,18 @@ def test_hard_occluders_are_seeded_and_poise_sees_past_them(filmed, tmp_path):
     sweep, again = (Sweep(dataset, settings, occlusions, tmp_path) for _ in range(2))
     walk = dataset.having("probe")[0]
     for occlusion in occlusions[1:]:
-        assert len(sweep.run(walk, occlusion)) == 0.8 * FRAMES and np.mean(sweep.hidden(walk, occlusion)) > 0.1
-        pairs = zip(sweep.painted(walk, occlusion, {}), again.painted(walk, occlusion, {}), strict=True)
-        assert all(np.array_equal(one.image, other.image) for one, other in pairs)
+        assert (
+            len(sweep.occluding.run(walk, occlusion)) == 0.8 * FRAMES
+            and np.mean(sweep.hidden(walk, occlusion, "poise")) > 0.1
+        )
+        pairs = zip(sweep.occluding.painted(walk, occlusion), again.occluding.painted(walk, occlusion), strict=True)
+        assert all(np.array_equal(one.image, other.image) for (one, _), (other, _) in pairs)
     overlaps, legs = {}, Occlusion("legs", 80, None)
     for method in ("segmentation", "poise"):
         clean, hidden = sweep.by_frame(walk, method, [CLEAN, legs])
-        pairs = np.array([(clean[frame], hidden[frame]) for frame in sweep.run(walk, legs)]) > 127
+        pairs = np.array([(clean[frame].mask, hidden[frame].mask) for frame in sweep.occluding.run(walk, legs)]) > 127
         overlaps[method] = pairs.all(1).sum() / pairs.any(1).sum()
-        assert all(hidden[frame] is clean[frame] for frame in set(clean) - set(sweep.run(walk, legs)))
+        assert all(hidden[frame] is clean[frame] for frame in set(clean) - set(sweep.occluding.run(walk, legs)))
     assert overlaps["poise"] > overlaps["segmentation"] + 0.1
 
 
@@ -135,11 +142,12 @@ def test_failed_probes_are_misses_and_names_stay_text(cli, shared, manifest, tmp
 def test_the_walker_is_the_subject_unless_the_manifest_says_otherwise(filmed, manifest, tmp_path):
     bystander = "".join(f"{frame},5,20,30,50,170,1,-1,-1,-1\n" for frame in range(1, FRAMES + 1))
     (tmp_path / "two.txt").write_text((filmed / "tracks/001-nm-06-090.txt").read_text() + bystander)
-    rows = [f"{filmed}/videos/001-nm-06-090.mp4,001,probe,x,two.txt,{track}" for track in ("", 5)]
-    settings = GaitEvaluationSettings()
-    dataset = settings.dataset(manifest(*rows, subjects=(), header="video,subject,role,condition,boxes,track"))
-    sweep = Sweep(dataset, settings, [CLEAN], tmp_path)
-    assert [sweep.clean(walk).track.track_id for walk in dataset.walks] == [1, 5]
+    settings, chosen = GaitEvaluationSettings(), []
+    for track in ("", 5):
+        row = f"{filmed}/videos/001-nm-06-090.mp4,001,probe,x,two.txt,{track}"
+        dataset = settings.dataset(manifest(row, subjects=(), header="video,subject,role,condition,boxes,track"))
+        chosen.append(Sweep(dataset, settings, [CLEAN], tmp_path).clean(dataset.walks[0]).track.track_id)
+    assert chosen == [1, 5]
 
 
 def test_silhouette_sets_are_trained_on_and_scored(cli, tmp_path):
@@ -156,7 +164,18 @@ def test_silhouette_sets_are_trained_on_and_scored(cli, tmp_path):
     assert len(lines(tmp_path / "r/views.csv")) == 4
     (split := tmp_path / "split.json").write_text(json.dumps({"TRAIN_SET": [], "TEST_SET": ["003", "004"]}))
     output = cli("evaluate", "gait", root, "-o", tmp_path / "r", "--checkpoint", model, "--partition", split)
-    assert re.search("test subjects: yes.* on 003\n", output)
+    assert re.search("test subjects: yes.* on 003\n", output) and "inflates the figures: 003" in output
+
+    further = ("train", "gait", root, "-o", tmp_path / "m2", "--steps", 2, "--batch-size", 8)
+    assert "another size" in cli(*further, "--start", model, status=1)
+    assert "needs --start" in cli(*further, "--config", "shipped", status=1)
+    split.write_text(json.dumps({"TRAIN_SET": ["004", "005"], "TEST_SET": []}))
+    cli(*further, "--config", "shipped", "--start", model, "--partition", split)
+    before, after = load_gait_weights(model), load_gait_weights(tmp_path / "m2")
+    assert after.subjects == {"001", "002", "003", "004", "005"}
+    old, new = before.network.state_dict(), after.network.state_dict()
+    changed = {name.split(".")[-1 if name == "projection" else 1] for name in old if not old[name].equal(new[name])}
+    assert changed == {"layer2", "layer3", "layer4", "projection"}
 
 
 def test_each_method_can_get_its_own_gaitbase(cli, filmed, manifest, tmp_path):
@@ -178,3 +197,33 @@ def test_each_method_can_get_its_own_gaitbase(cli, filmed, manifest, tmp_path):
     for method in ("segmentation", "poise"):
         config = json.loads((tmp_path / "r/models" / method / "config.json").read_text())
         assert config["subjects"] == ["002", "003"] and f"{method} silhouettes, clean and occluded" in config["data"]
+
+
+def test_helper_processes_give_the_same_results(cli, filmed, manifest, monkeypatch, frames_extracted, tmp_path):
+    command = (
+        "evaluate",
+        "gait",
+        manifest(),
+        "--tracks",
+        filmed / "tracks",
+        "--occlusion",
+        "hard",
+        "--method",
+        "poise",
+    )
+    cli(*command, "-o", tmp_path / "alone", "--workers", 1)
+    alone, embed = len(frames_extracted), WalkEmbedder.__call__
+
+    def after_the_helper(self, *job):
+        """This process holds back until the other has finished a walk."""
+        deadline = time.monotonic() + 300
+        while not any((tmp_path / "shared").rglob("*.npy")) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return embed(self, *job)
+
+    monkeypatch.setattr(jobs, "ALONE_S", 0)
+    monkeypatch.setattr(WalkEmbedder, "__call__", after_the_helper)
+    cli(*command, "-o", tmp_path / "shared", "--workers", 2)
+    assert len(frames_extracted) < 2 * alone
+    for name in ("results.csv", "matches.csv"):
+        assert lines(tmp_path / "shared" / name) == lines(tmp_path / "alone" / name)

@@ -1,5 +1,6 @@
 """`gaitpoise evaluate`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,22 @@ if TYPE_CHECKING:
 report_output = click.option(
     "-o", "--output", required=True, type=options.PATH, metavar="REPORT", help="The folder for the report."
 )
+distance = click.option("--distance", type=click.Choice(["euclidean", "cosine"]), help="[default: euclidean]")
+seed = click.option("--seed", type=int, help="[default: 0]")
+
+
+def trial_options(command: Callable[..., None]) -> Callable[..., None]:
+    """How the people in a set of pictures are occluded and scored."""
+    for option in (
+        options.config,
+        options.device,
+        seed,
+        click.option("--draws", type=int, help="How many times each person is occluded anew.  [default: 1]"),
+        click.option("--last", type=int, metavar="N", help="Use only the set's last N pictures."),
+        options.occluders,
+    ):
+        command = option(command)
+    return command
 
 
 def show(report: "Report", output: Path) -> None:
@@ -23,9 +40,6 @@ def show(report: "Report", output: Path) -> None:
 @click.group()
 def evaluate() -> None:
     """Score recognition, masks or poses, and write a report."""
-
-
-distance = click.option("--distance", type=click.Choice(["euclidean", "cosine"]), help="[default: euclidean]")
 
 
 @evaluate.command(short_help="Score gait recognition on a data set, under occlusion.")
@@ -42,11 +56,24 @@ distance = click.option("--distance", type=click.Choice(["euclidean", "cosine"])
 @click.option("--occlude-gallery/--clean-gallery", default=None, help="[default: occluded, except with hard]")
 @click.option("--retrain", metavar="FILE|PRESET", help="Train a GaitBase for each method, on the training subjects.")
 @click.option("--occlude-training", is_flag=True, default=None, help="Retrain on occluded walks too.")
+@click.option(
+    "--discount",
+    type=click.Choice(["whole-body", "all", "none"]),
+    help="The methods whose embeddings count hidden parts for less.  [default: whole-body]",
+)
 @distance
-@click.option("--seed", type=int, help="[default: 0]")
+@seed
 @options.device
 @options.config
-def gait(dataset: Path, output: Path, methods: tuple[str, ...], config: str | None, **flags: Any) -> None:
+def gait(
+    dataset: Path,
+    output: Path,
+    methods: tuple[str, ...],
+    config: str | None,
+    workers: int | None,
+    ray: str | None,
+    **flags: Any,
+) -> None:
     """Score gait recognition on a DATASET: a CASIA-B folder, an OpenGait pickle tree or a CSV manifest.
 
     By default, footage gets the clean row and the paper's duration and severity sweeps. Repeat a command to resume it.
@@ -56,7 +83,7 @@ def gait(dataset: Path, output: Path, methods: tuple[str, ...], config: str | No
     data = train_gait.data_settings(flags)
     del flags["device"]
     settings = GaitEvaluationSettings.load(config, methods=methods or None, **data, **flags)
-    show(evaluate_gait(dataset, output, settings), output)
+    show(evaluate_gait(dataset, output, settings, workers=workers, ray=ray), output)
 
 
 @evaluate.command(short_help="Score any model's gait embeddings.")
@@ -64,7 +91,7 @@ def gait(dataset: Path, output: Path, methods: tuple[str, ...], config: str | No
 @report_output
 @click.option("--protocol", metavar="NAME|FILE", help="casia-b, casia-b-mixed, open, grew, briar, or YAML.")
 @distance
-@click.option("--seed", type=int, help="[default: 0]")
+@seed
 @options.config
 def embeddings(file: Path, output: Path, config: str | None, **flags: Any) -> None:
     """Score the arrays `embeddings` and `labels`, with `types` and `views` (casia-b) or `is_probe` (open)."""
@@ -77,12 +104,7 @@ def embeddings(file: Path, output: Path, config: str | None, **flags: Any) -> No
 @click.argument("dataset", type=options.EXISTING)
 @report_output
 @click.option("--model", multiple=True, type=options.EXISTING, help="Repeat it to compare.  [default: shipped]")
-@options.occluders
-@click.option("--last", type=int, metavar="N", help="Use only the set's last N pictures.")
-@click.option("--draws", type=int, help="How many times each picture is occluded anew.  [default: 1]")
-@click.option("--seed", type=int, help="[default: 0]")
-@options.device
-@options.config
+@trial_options
 def pose(
     dataset: Path,
     output: Path,
@@ -110,12 +132,7 @@ def pose(
 @click.option("--model", type=options.EXISTING, metavar="DIR", help="A person network in place of the shipped one.")
 @click.option("--pose-model", type=options.EXISTING, metavar="DIR", help="Gives the joints for the pose method.")
 @options.segmenter
-@options.occluders
-@click.option("--last", type=int, metavar="N", help="Use only the set's last N pictures.")
-@click.option("--draws", type=int, help="How many times each person is occluded anew.  [default: 1]")
-@click.option("--seed", type=int, help="[default: 0]")
-@options.device
-@options.config
+@trial_options
 def masks(
     dataset: Path,
     output: Path,

@@ -10,8 +10,10 @@ from gaitpoise.cli import options
 
 
 def data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """How a gait data set is read, occluded and extracted. `data_settings` collects them."""
+    """How a gait data set is read, occluded and extracted. `data_settings` collects the settings among them."""
     for option in (
+        options.ray,
+        options.workers,
         click.option("--cache", type=options.PATH, help="A folder for finished work.  [default: in the output folder]"),
         click.option("--fps", type=float, help="The rate of frame folders."),
         click.option("--detector", metavar="NAME|FILE", help="As for extract."),
@@ -39,9 +41,19 @@ def data_settings(flags: dict[str, Any]) -> dict[str, Any]:
 @click.argument("dataset", type=options.EXISTING)
 @options.model_output
 @click.option("--method", help="Whose silhouettes to learn from, as in evaluate gait.  [default: poise]")
+@click.option("--start", metavar="shipped|MODEL|FILE", help="Weights to go on from.  [default: random ones]")
 @data_options
 @options.training
-def gait(dataset: Path, output: Path, method: str | None, config: str | None, **flags: Any) -> None:
+def gait(
+    dataset: Path,
+    output: Path,
+    method: str | None,
+    start: str | None,
+    config: str | None,
+    workers: int | None,
+    ray: str | None,
+    **flags: Any,
+) -> None:
     """Train GaitBase on the training subjects of a DATASET.
 
     The default is the published recipe, which needs a GPU. On a CPU, use --config small.
@@ -49,5 +61,6 @@ def gait(dataset: Path, output: Path, method: str | None, config: str | None, **
     from gaitpoise.training.gait_workflow import TrainGaitSettings, train_gait
 
     data = data_settings(flags)
-    outcome = train_gait(dataset, output, TrainGaitSettings.load(config, method=method, data=data, loop=flags))
+    settings = TrainGaitSettings.load(config, method=method, start=start, data=data, loop=flags)
+    outcome = train_gait(dataset, output, settings, workers=workers, ray=ray)
     click.echo(f"Saved the model in {output} after {outcome.steps} steps.")

@@ -1,8 +1,11 @@
 """`gaitpoise evaluate gait`: from a data set to a report."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -15,17 +18,15 @@ from gaitpoise.evaluation.gait_strips import strips
 from gaitpoise.evaluation.ranking import Matching
 from gaitpoise.evaluation.recognition import Results, labels
 from gaitpoise.evaluation.report import Line, Report
-from gaitpoise.files import atomic
-from gaitpoise.gait.embedder import Embedder
 from gaitpoise.gait.methods import METHODS, MethodName
 from gaitpoise.gait.sequences import GIVEN, Walk, some_of
 from gaitpoise.gait.sweep import Sweep
 from gaitpoise.gait.sweep_settings import SweepSettings
+from gaitpoise.gait.walk_embedding import Embedded, WalkEmbedder
 from gaitpoise.gait.weights import GaitWeights, load_gait_weights
-from gaitpoise.models.runtime import resolve_device
 from gaitpoise.occlusion.protocols import CLEAN, Occlusion, OcclusionProtocol
+from gaitpoise.parallel.jobs import spread
 from gaitpoise.terminal import progress_bar
-from gaitpoise.video.limits import UnreadableInput
 
 
 class GaitEvaluationSettings(SweepSettings):
@@ -40,12 +41,25 @@ class GaitEvaluationSettings(SweepSettings):
     """By default what `occlusion` says."""
     occlude_training: bool = False
     """With `retrain`, learn from every occlusion of the training walks, besides the clean ones."""
+    discount: Literal["whole-body", "all", "none"] = "whole-body"
+    """The methods in whose embeddings the hidden parts of frames count for less. With `all`, the baselines are told
+    what the whole-body method found to be hidden. A GaitBase that takes the maximum over time discounts nothing."""
     distance: Distance = "euclidean"
 
 
-def evaluate_gait(dataset: str | Path, output: str | Path, settings: GaitEvaluationSettings | None = None) -> Report:
-    """Write the report to `output`. The same call again carries on where it stopped."""
-    report = _Evaluation(Path(dataset), Path(output), settings or GaitEvaluationSettings()).run()
+def evaluate_gait(
+    dataset: str | Path,
+    output: str | Path,
+    settings: GaitEvaluationSettings | None = None,
+    *,
+    workers: int | None = None,
+    ray: str | None = None,
+) -> Report:
+    """Write the report to `output`. The same call again carries on where it stopped.
+
+    The walks are shared among `workers` processes, or over the Ray cluster at the address `ray`.
+    """
+    report = _Evaluation(Path(dataset), Path(output), settings or GaitEvaluationSettings()).run(workers, ray)
     report.write(output)
     return report
 
@@ -66,74 +80,77 @@ class _Evaluation:
         self.methods = [GIVEN] if self.stored else [method for method in METHODS if method in settings.methods]
         self.occlusions = self.protocol.occlusions()
         self.sweep = Sweep(self.dataset, settings, self.occlusions, output)
-        self.unreadable: dict[Walk, str] = {}
-        self.faults: list[str] = []
-        self.rivals: list[str] = []
-        self.hidden = {occlusion: np.zeros(2) for occlusion in self.occlusions[1:]}
-        """The sum of the covered shares of the probes' occluded frames, and their count."""
+        self.embedded: dict[Walk, Embedded] = {}
+        self._anew = partial(_Evaluation, path, output, settings)
 
-    def run(self) -> Report:
-        weights, device = self._weights(), resolve_device(self.settings.extract.device)
-        shared = {each.sha256: each for each in weights.values()}
-        by_hash = {sha256: Embedder(each, device) for sha256, each in shared.items()}
-        embedders = {method: by_hash[each.sha256] for method, each in weights.items()}
-        results = Results(self.matching, self.settings.distance, self.settings.seed)
-        with progress_bar() as bar:
-            files = [self._embed(walk, embedders) for walk in bar.track(self.walks, description="Walks")]
-            if len(self.unreadable) == len(self.walks):
-                raise GaitpoiseError(f"No sequence could be read. {self.unreadable[self.walks[0]]}")
+    def run(self, workers: int | None, ray: str | None) -> Report:
+        if self.settings.retrain:
+            self._retrain(workers, ray)
+        results, anew = Results(self.matching, self.settings.distance, self.settings.seed), self._anew
+        self.sweep.recipe(self.walks[0], self.methods[0], [CLEAN])  # Models are fetched before any helper needs them.
+        done = spread(
+            self.walks, self.embed, lambda: anew().embed, device=self._embedder.device, workers=workers, ray=ray
+        )
+        with progress_bar() as bar, closing(done):
+            embedded = dict(bar.track(done, len(self.walks), description="Walks"))
+            self.embedded = {walk: embedded[walk] for walk in self.walks}
+            if all(each.unreadable for each in self.embedded.values()):
+                raise GaitpoiseError(f"No sequence could be read. {self.embedded[self.walks[0]].unreadable}")
             for method, occlusion in bar.track(list(product(self.methods, self.occlusions)), description="Scores"):
-                embeddings = np.full((len(self.walks), *embedders[method].shape), np.nan, np.float32)
-                for row, walk, file in zip(embeddings, self.walks, files, strict=True):
-                    if file:
-                        index = self.occlusions.index(occlusion) if self._is_occluded(walk) else 0
-                        row[:] = np.load(file[method], mmap_mode="r")[index]
-                results.add(method, occlusion, embeddings)
-        return self._report(results, weights)
+                results.add(method, occlusion, self._embeddings(method, occlusion))
+        return self._report(results)
 
+    def embed(self, walk: Walk) -> Embedded:
+        return self._embedder(walk, self._occlusions_of(walk))
+
+    @cached_property
+    def _embedder(self) -> WalkEmbedder:
+        return WalkEmbedder(self.sweep, self._weights, self._discounted)
+
+    @cached_property
     def _weights(self) -> dict[str, GaitWeights]:
-        if not self.settings.retrain:
-            return dict.fromkeys(self.methods, load_gait_weights(self.settings.checkpoint))
+        if self.settings.retrain:
+            return {method: load_gait_weights(self.output / "models" / method) for method in self.methods}
+        return dict.fromkeys(self.methods, load_gait_weights(self.settings.checkpoint))
+
+    @cached_property
+    def _discounted(self) -> list[str]:
+        whole_body = [method for method, way in METHODS.items() if not way.frozen]
+        wanted = {"whole-body": whole_body, "all": list(METHODS), "none": []}[self.settings.discount]
+        able = [method for method, each in self._weights.items() if each.network.settings.pooling != "max"]
+        return [method for method in able if method in wanted]
+
+    def _retrain(self, workers: int | None, ray: str | None) -> None:
         from gaitpoise.training.gait import GaitTrainingSettings
         from gaitpoise.training.gait_workflow import train_on
 
         recipe = GaitTrainingSettings.load(self.settings.retrain, loop={"device": self.settings.extract.device})
         occlusions = self.occlusions if self.settings.occlude_training else [CLEAN]
         for method in self.methods:
-            train_on(self.sweep, method, occlusions, self.output / "models" / method, recipe)
-        return {method: load_gait_weights(self.output / "models" / method) for method in self.methods}
+            train_on(self.sweep, method, occlusions, self.output / "models" / method, recipe, workers, ray)
 
-    def _is_occluded(self, walk: Walk) -> bool:
-        return walk.role == "probe" or self.protocol.gallery
+    def _occlusions_of(self, walk: Walk) -> list[Occlusion]:
+        return self.occlusions if walk.role == "probe" or self.protocol.gallery else [CLEAN]
 
-    def _embed(self, walk: Walk, embedders: Mapping[str, Embedder]) -> dict[str, Path]:
-        """For each method, the file with the walk's embedding under each of its occlusions. Empty if unreadable."""
-        occlusions, files = self.occlusions if self._is_occluded(walk) else [CLEAN], {}
-        try:
-            for method, embedder in embedders.items():
-                models = (
-                    None if self.stored else [self.sweep.recipe(METHODS[method].frozen, walk), METHODS[method].sha256()]
-                )
-                name = self.sweep.key(walk, occlusions, occlusions, method, models, embedder.weights.sha256)
-                files[method] = self.sweep.cache / name[:2] / f"{name}.npy"
-                if not files[method].is_file():
-                    embeddings = embedder(*self.sweep.silhouettes(walk, method, occlusions))
-                    with atomic(files[method]) as partial:
-                        np.save(partial, embeddings)
-        except UnreadableInput as error:
-            self.unreadable[walk] = str(error)
-            return {}
-        if not self.stored:
-            notes = self.sweep.clean(walk).notes
-            self.faults += [f"{walk.name} ({fault})" for fault in notes.faults]
-            self.rivals += [walk.name] * notes.rival
-            for occlusion in occlusions[1:] if walk.role == "probe" else ():
-                shares = self.sweep.hidden(walk, occlusion)
-                self.hidden[occlusion] += sum(shares), len(shares)
-        return files
+    def _embeddings(self, method: str, occlusion: Occlusion) -> np.ndarray:
+        """NaN for a walk that could not be read."""
+        embeddings = np.full((len(self.walks), *self._weights[method].network.settings.shape), np.nan, np.float32)
+        for row, walk in zip(embeddings, self.walks, strict=True):
+            if file := self.embedded[walk].files.get(method):
+                own = self._occlusions_of(walk)
+                row[:] = np.load(file, mmap_mode="r")[own.index(occlusion if occlusion in own else CLEAN)]
+        return embeddings
 
-    def _report(self, results: Results, weights: Mapping[str, GaitWeights]) -> Report:
-        hidden = {each: 100 * total / count for each, (total, count) in self.hidden.items() if count}
+    def _hidden(self) -> Iterator[tuple[Occlusion, float]]:
+        """The percentage of the body that is covered, over the occluded frames of all probes."""
+        probes = [self.embedded[walk] for walk in self.dataset.having("probe")]
+        for occlusion in self.occlusions[1:]:
+            total, count = np.sum([probe.hidden.get(occlusion, (0, 0)) for probe in probes], 0)
+            if count:
+                yield occlusion, 100 * total / count
+
+    def _report(self, results: Results) -> Report:
+        hidden = dict(self._hidden())
         summary, curves, shown, pictured = [blocks.clean_table(results)], list[Block](), [CLEAN], [CLEAN]
         for name, series in self.protocol.series.items():
             occlusions = series.occlusions()
@@ -146,7 +163,7 @@ class _Evaluation:
             shown.append(occlusions[-1])
         failures = list(self._failures(results))
         failed = list(dict.fromkeys(str(line["walk"]) for line in failures))
-        examples = [walk for walk in self.dataset.having("probe") if walk not in self.unreadable]
+        examples = [walk for walk in self.dataset.having("probe") if not self.embedded[walk].unreadable]
         sections: dict[str, Sequence[Block]] = {
             "Curves": curves,
             "Silhouettes": list(strips(self.sweep, examples, self.methods, list(dict.fromkeys(pictured)))),
@@ -156,7 +173,7 @@ class _Evaluation:
         listings = {**results.listings(), "failures.csv": failures}
         return Report(
             title,
-            self._facts(results, weights),
+            self._facts(results),
             results.lines(),
             summary,
             sections,
@@ -167,7 +184,7 @@ class _Evaluation:
     def _failures(self, results: Results) -> Iterator[Line]:
         for (method, occlusion), indices in results.failed.items():
             for walk in (self.walks[index] for index in indices):
-                reason = self.unreadable.get(walk, "No silhouette of the subject was found.")
+                reason = self.embedded[walk].unreadable or "No silhouette of the subject was found."
                 yield {
                     **labels(method, occlusion, walk.condition),
                     "walk": walk.name,
@@ -175,20 +192,27 @@ class _Evaluation:
                     "reason": reason,
                 }
 
-    def _facts(self, results: Results, weights: Mapping[str, GaitWeights]) -> dict[str, str]:
+    def _facts(self, results: Results) -> dict[str, str]:
         kind = "silhouettes" if self.stored else "footage"
         facts = {"Data": f"{self.dataset.name}, {'synthetic ' * self.dataset.synthetic}{kind}", **blocks.facts(results)}
-        descriptions = {f"{each.description} (SHA-256 {each.sha256[:12]})": None for each in weights.values()}
+        descriptions = {f"{each.description} (SHA-256 {each.sha256[:12]})": None for each in self._weights.values()}
         retrained = "retrained for each method" if self.settings.retrain else "not retrained per method"
         facts["Gait weights"] = f"{'; '.join(descriptions)}; {retrained}"
-        facts["Weights saw the test subjects"] = weights[self.methods[0]].exposure(self.matching.subjects.tolist())
+        facts["Weights saw the test subjects"] = self._weights[self.methods[0]].exposure(
+            self.matching.subjects.tolist()
+        )
         if not self.stored:
             extract, detected = self.settings.extract, [walk for walk in self.walks if walk.boxes is None]
             network = extract.model.resolve().name if extract.model else "shipped"
             facts["Extraction"] = (
-                f"{network} person network (SHA-256 {self.sweep.recipe(False, self.walks[0])['model'][:12]}); "
+                f"{network} person network (SHA-256 {self.sweep.extractors[0].recipe(self.walks[0])['model'][:12]}); "
                 + (f"segmenter {Path(extract.segmenter).name}; " if extract.segmenter else "")
                 + (f"{len(detected)} walks tracked with {Path(extract.detector).name}" if detected else "given boxes")
+            )
+            facts["Hidden parts"] = (
+                f"count for less in the embeddings of {', '.join(self._discounted)}"
+                if self._discounted
+                else "count in full"
             )
         if self.occlusions[1:]:
             objects = (
@@ -206,6 +230,8 @@ class _Evaluation:
 
     def _warnings(self, failed: list[str]) -> Iterator[str]:
         yield from (*self.dataset.notes, *self.matching.notes)
+        if seen := sorted(set(self.matching.subjects.tolist()) & (self._weights[self.methods[0]].subjects or set())):
+            yield f"The gait weights were trained on these test subjects, which inflates the figures: {some_of(seen)}."
         if self.stored:
             yield (
                 "This data set holds only silhouettes. Occluders go on video frames and the methods start from them, "
@@ -216,10 +242,10 @@ class _Evaluation:
                 "These walks gave no silhouettes for some method or occlusion. As probes they count as misses, and in "
                 f"the gallery they match nothing: {some_of(failed)}. The reasons are in failures.csv."
             )
-        if self.faults:
-            yield f"Only part of these videos could be read: {some_of(self.faults)}."
-        if self.rivals:
+        if faults := [f"{walk.name} ({fault})" for walk, each in self.embedded.items() for fault in each.notes.faults]:
+            yield f"Only part of these videos could be read: {some_of(faults)}."
+        if rivals := [walk.name for walk, each in self.embedded.items() if each.notes.rival]:
             yield (
-                f"Another track is nearly as prominent as the one taken for the subject in: {some_of(self.rivals)}. "
+                f"Another track is nearly as prominent as the one taken for the subject in: {some_of(rivals)}. "
                 "A manifest's track column overrides the choice."
             )

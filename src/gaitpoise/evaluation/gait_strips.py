@@ -15,6 +15,7 @@ from gaitpoise.occlusion.protocols import Occlusion
 
 T = TypeVar("T")
 _WALKS, _FRAMES = 2, 18
+_BLANK = np.full((64, 64), 128, np.uint8)
 _NOTE = "Evenly spaced frames, aligned as GaitBase gets them. Grey means that there is no silhouette."
 
 
@@ -28,17 +29,17 @@ def strips(
         elif track := sweep.clean(walk).track:
             boxes = dict(zip(track.frame.tolist(), track.box, strict=True))
             found = {method: sweep.by_frame(walk, method, occlusions) for method in methods}
-            blank = np.full((64, 64), 128, np.uint8)
             for index, occlusion in enumerate(occlusions):
-                numbers = _spread(sweep.run(walk, occlusion), _FRAMES)
-                frames = (frame for frame in sweep.painted(walk, occlusion, {}) if frame.number in numbers)
+                numbers = _spread(sweep.occluding.run(walk, occlusion), _FRAMES)
+                frames = (frame for frame, _ in sweep.occluding.painted(walk, occlusion) if frame.number in numbers)
                 crops = [
                     cut(frame.image, crop_windows(boxes[frame.number], FRAME_SHAPE, 1.05), FRAME_SHAPE)
                     for frame in frames
                 ]
                 images = {"video": np.hstack(crops)}
                 for method, walks in found.items():
-                    images[method] = np.hstack([walks[index].get(number, blank)[:, COLUMNS] for number in numbers])
+                    masks = [walks[index][number].mask if number in walks[index] else _BLANK for number in numbers]
+                    images[method] = np.hstack([mask[:, COLUMNS] for mask in masks])
                 yield Pictures(f"{walk.name}: {occlusion}", images, _NOTE)
 
 

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from gaitpoise.gait import network
 from gaitpoise.gait.network import COLUMNS, FRAME_SHAPE
+from gaitpoise.gait.pooling import pool, weigh
+from gaitpoise.gait.settings import STRIPS
 from gaitpoise.gait.weights import GaitWeights
 from gaitpoise.models.runtime import Recipe, digest, load_runner
 
@@ -28,32 +30,34 @@ class _Backbone(nn.Module):
 class Embedder:
     def __init__(self, weights: GaitWeights, device: str = "cpu") -> None:
         self.weights, self._network = weights, weights.network
-        self.shape = (self._network.settings.embedding, self._network.settings.parts)
         self._batch_size = 32 if device == "cpu" else 256
         key = f"gait-{weights.sha256[:16]}-{digest([Path(__file__), Path(network.__file__)])[:8]}"
         example, shapes = (np.zeros((2, *FRAME_SHAPE), np.uint8),), ((-1, *FRAME_SHAPE),)
         self._run = load_runner(Recipe(lambda: _Backbone(self._network.backbone).eval(), example, shapes, key), device)
 
-    def __call__(self, frames: np.ndarray, walks: Sequence[np.ndarray] | None = None) -> np.ndarray:
+    def __call__(
+        self, frames: np.ndarray, walks: Sequence[np.ndarray] | None = None, seen: Sequence[np.ndarray] | None = None
+    ) -> np.ndarray:
         """Embeddings `[len(walks), channels, parts]` from aligned uint8 `[T, 64, 64]` frames.
 
         Each walk is a list of indices into `frames`; by default they are all one walk. An empty walk gives NaN.
+        With `seen`, each walk's shares in view as `[frames, STRIPS]`, a power mean counts what was hidden for less.
         """
-        walks = [np.arange(len(frames))] if walks is None else walks
-        members = np.array([np.isin(np.arange(len(frames)), walk) for walk in walks])
-        embeddings = np.full((len(walks), *self.shape), np.nan, np.float32)
-        if (filled := members.any(1)).any():
-            sides = (COLUMNS, _MIRRORED_COLUMNS) if self._network.settings.mirror else (COLUMNS,)
-            embeddings[filled] = np.mean([self._embed(frames[..., side], members[filled]) for side in sides], 0)
+        settings, walks = self._network.settings, [np.arange(len(frames))] if walks is None else walks
+        weights = np.zeros((len(walks), len(frames), STRIPS), np.float32)
+        for index, walk in enumerate(walks):
+            if len(walk):
+                shares = np.ones((len(walk), STRIPS), np.float32) if seen is None else seen[index]
+                np.add.at(weights[index], walk, weigh(shares))
+        embeddings = np.full((len(walks), *settings.shape), np.nan, np.float32)
+        if (filled := weights.any((1, 2))).any():
+            sides = (COLUMNS, _MIRRORED_COLUMNS) if settings.mirror else (COLUMNS,)
+            embeddings[filled] = np.mean([self._embed(frames[..., side], weights[filled]) for side in sides], 0)
         return embeddings
 
-    def _embed(self, frames: np.ndarray, members: np.ndarray) -> np.ndarray:
-        patterns, groups = np.unique(members, axis=1, return_inverse=True)
-        pooled: dict[int, np.ndarray] = {}  # For each group of frames that belong to the same walks.
-        for start in range(0, len(frames), self._batch_size):
-            batch = slice(start, start + self._batch_size)
-            for group, maps in zip(groups[batch], self._run(np.ascontiguousarray(frames[batch]))[0], strict=True):
-                pooled[group] = np.maximum(maps, pooled.get(group, maps))
-        walks = [np.max([pooled[group] for group in np.flatnonzero(pattern).tolist()], 0) for pattern in patterns]
+    def _embed(self, frames: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        batches = [slice(start, start + self._batch_size) for start in range(0, len(frames), self._batch_size)]
+        maps = (torch.from_numpy(self._run(np.ascontiguousarray(frames[batch]))[0]) for batch in batches)
+        shares = (torch.from_numpy(weights[:, batch]) for batch in batches)
         with torch.inference_mode():
-            return self._network.embed(torch.from_numpy(np.stack(walks)).float()).numpy()
+            return self._network.embed(pool(zip(maps, shares, strict=True), self._network.settings.pooling)).numpy()

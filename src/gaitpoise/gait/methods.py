@@ -5,13 +5,15 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
+import cv2
 import numpy as np
 from pydantic import AfterValidator
 
 from gaitpoise.alignment import align_silhouette
+from gaitpoise.gait.settings import STRIPS
 from gaitpoise.geometry import mask_box
 from gaitpoise.models.folder import SHIPPED, model_hash
-from gaitpoise.records import Row
+from gaitpoise.records import Body, Row
 from gaitpoise.store.track import Track
 from gaitpoise.temporal.completion import Completer
 
@@ -22,9 +24,16 @@ BASELINE = "segmentation"
 _BATCH_SIZE = 32
 
 
+class Silhouette(NamedTuple):
+    mask: np.ndarray
+    """Aligned, as uint8 `[64, 64]`."""
+    seen: np.ndarray
+    """float32 `[STRIPS]`: from head to foot, the share of the whole body that was in view."""
+
+
 class Method(NamedTuple):
-    masks: Callable[[Iterator[Row], tuple[int, ...], str], Iterator[np.ndarray]]
-    """One for each row, given the frame's size and a device."""
+    masks: Callable[[Iterator[Row], tuple[int, ...], str], Iterator[tuple[np.ndarray, Body]]]
+    """One for each row, with the body that it comes from, given the frame's size and a device."""
     frozen: bool = False
     """A baseline: it takes its rows from the network as it was before any adaptation."""
     across_frames: bool = False
@@ -48,19 +57,21 @@ def _pose2sil(device: str) -> "PoseSilhouettes":
     return PoseSilhouettes(device)
 
 
-def _posed(rows: Iterator[Row], frame_size: tuple[int, ...], device: str) -> Iterator[np.ndarray]:
+def _posed(rows: Iterator[Row], frame_size: tuple[int, ...], device: str) -> Iterator[tuple[np.ndarray, Body]]:
     while bodies := [row.body for row in islice(rows, _BATCH_SIZE)]:
-        yield from (body.silhouette for body in _pose2sil(device)(bodies, frame_size))
+        yield from zip((body.silhouette for body in _pose2sil(device)(bodies, frame_size)), bodies, strict=True)
 
 
 _completer = cache(Completer)
 
 METHODS = {
-    BASELINE: Method(lambda rows, *_: (row.body.visible for row in rows), frozen=True),
+    BASELINE: Method(lambda rows, *_: ((row.body.visible, row.body) for row in rows), frozen=True),
     "pose": Method(_posed, frozen=True, model="pose2sil"),
-    "poise": Method(lambda rows, *_: (row.body.silhouette for row in rows)),
+    "poise": Method(lambda rows, *_: ((row.body.silhouette, row.body) for row in rows)),
     "poise-temporal": Method(
-        lambda rows, *_: (row.body.silhouette for row in _completer().track(rows)), across_frames=True, model="temporal"
+        lambda rows, *_: ((row.body.silhouette, row.body) for row in _completer().track(rows)),
+        across_frames=True,
+        model="temporal",
     ),
 }
 
@@ -74,15 +85,23 @@ def _known(name: str) -> str:
 MethodName = Annotated[str, AfterValidator(_known)]
 
 
-def aligned(method: str, rows: Mapping[int, tuple[Track, int]], device: str) -> dict[int, np.ndarray]:
+def aligned(method: str, rows: Mapping[int, tuple[Track, int]], device: str) -> dict[int, Silhouette]:
     """The silhouettes of these rows of tracks, both by frame number, without those that alignment drops."""
     found, frames = {}, sorted(rows)
     frame_size = max((tuple(track.frame_size[index]) for track, index in rows.values()), default=())
     masks = METHODS[method].masks((track[index] for track, index in map(rows.__getitem__, frames)), frame_size, device)
-    for frame, mask in zip(frames, masks, strict=True):
+    for frame, (mask, body) in zip(frames, masks, strict=True):
         _, top, _, bottom = mask_box(mask).astype(int)
         # Alignment rounds the scaled width down, which would distort a narrow mask. A multiple of the height is exact.
         wide = np.pad(mask, ((0, 0), (2, -(mask.shape[1] + 4) % max(bottom - top, 1) + 2)))
         if (silhouette := align_silhouette(wide)) is not None:
-            found[frame] = silhouette
+            found[frame] = Silhouette(silhouette, _seen(body))
     return found
+
+
+def _seen(body: Body) -> np.ndarray:
+    widths = np.stack([body.visible, body.silhouette], 1).sum(2, np.float32)
+    if not len(rows := np.flatnonzero(widths[:, 1])):
+        return np.ones(STRIPS, np.float32)
+    visible, whole = cv2.resize(widths[rows[0] : rows[-1] + 1], (2, STRIPS), interpolation=cv2.INTER_AREA).T
+    return np.minimum(visible / whole.clip(1e-6), 1)

@@ -1,4 +1,4 @@
-"""GaitBase (Fan et al., CVPR 2023): a ResNet on each frame, the maximum over time, and one embedding per strip."""
+"""GaitBase (Fan et al., CVPR 2023): a ResNet on each frame, pooling over time, and one embedding per strip."""
 
 from collections import OrderedDict
 
@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from gaitpoise.gait.pooling import pool_evenly
 from gaitpoise.gait.settings import GaitNetworkSettings
 
 COLUMNS = slice(10, 54)
@@ -48,8 +49,12 @@ class GaitBase(nn.Module):
 
     def forward(self, walks: Tensor) -> Tensor:
         """From `[N, T, 64, 44]` silhouettes of 0..1 to embeddings `[N, channels, parts]`."""
-        maps = self.backbone(walks.flatten(0, 1)[:, None])
-        return self.embed(maps.unflatten(0, walks.shape[:2]).max(1).values)
+        maps = self.backbone(walks.flatten(0, 1)[:, None]).unflatten(0, walks.shape[:2])
+        return self.embed(pool_evenly(maps, self.settings.pooling))
+
+    def first_stages(self, count: int) -> nn.Module:
+        """Any of them include the three layers that come before."""
+        return nn.ModuleList(list(self.backbone)[: 3 + count if count else 0])
 
     def embed(self, maps: Tensor) -> Tensor:
         """From the backbone's `[N, C, H, W]` maps, once pooled over time."""

@@ -6,6 +6,10 @@ from pydantic import PositiveInt
 
 from gaitpoise.settings import Settings
 
+STRIPS = 16
+"""The rows of the backbone's maps."""
+
+Pooling = Literal["max", "power-mean"]
 Stages = tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt]
 
 
@@ -15,8 +19,15 @@ class GaitNetworkSettings(Settings):
     parts: Literal[1, 2, 4, 8, 16] = 16
     """Horizontal strips, each with its own embedding."""
     embedding: PositiveInt = 256
+    pooling: Pooling = "max"
+    """Over time. Only the power mean can count hidden parts for less."""
     mirror: bool = False
     """Train on mirrored walks too, and embed a walk as the mean of itself and its mirror image.
 
     The walking direction then makes no difference, at twice the cost.
     """
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Of one embedding."""
+        return self.embedding, self.parts

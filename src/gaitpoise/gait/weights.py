@@ -52,12 +52,14 @@ def load_gait_weights(path: Path | None = None) -> GaitWeights:
     config = read_config(folder, "gait")
     network = GaitBase(GaitNetworkSettings.load(**config["network"]))
     load_weights(folder, network)
-    subjects, identity = frozenset(config["subjects"]), digest([folder / CONFIG, folder / WEIGHTS])
+    subjects, identity = config["subjects"], digest([folder / CONFIG, folder / WEIGHTS])
     if path is None:
-        description = f"shipped small GaitBase, trained only on {len(subjects)} synthetic walkers"
-        return GaitWeights(network.eval(), identity, description, frozenset())
-    description = f"GaitBase '{folder.resolve().name}', trained on {len(subjects)} subjects of {config['data']}"
-    return GaitWeights(network.eval(), identity, description, subjects)
+        return GaitWeights(
+            network.eval(), identity, "shipped small GaitBase, trained only on synthetic walkers", frozenset()
+        )
+    count = "" if subjects is None else f"{len(subjects)} subjects of "
+    description = f"GaitBase '{folder.resolve().name}', trained on {count}{config['data']}"
+    return GaitWeights(network.eval(), identity, description, None if subjects is None else frozenset(subjects))
 
 
 def from_opengait(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -14,18 +14,19 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 from gaitpoise.device import choose_device
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.gait.network import GaitClassifier
 from gaitpoise.gait.settings import GaitNetworkSettings
+from gaitpoise.gait.weights import GaitWeights, load_gait_weights
 from gaitpoise.models.folder import save_model
 from gaitpoise.settings import Settings
 from gaitpoise.training.gait_losses import identity_loss, triplet_loss
 from gaitpoise.training.gait_views import GaitViewSettings, body_shapes, vary
-from gaitpoise.training.loop import Outcome, Step, Task, fit
-from gaitpoise.training.settings import LoopSettings, Share
+from gaitpoise.training.loop import Outcome, Step, Task, fit, freeze_statistics
+from gaitpoise.training.settings import NO_BEARING, LoopSettings, Share
 from gaitpoise.warping import to_device
 
 
@@ -50,6 +51,10 @@ class GaitTrainingSettings(Settings):
     preset_folder = "gait"
 
     network: GaitNetworkSettings = GaitNetworkSettings()
+    start: str | None = None
+    """Weights to go on from: `shipped`, a model folder or an OpenGait checkpoint, of the same size as `network`."""
+    frozen_stages: int = Field(default=0, ge=0, le=4)
+    """So many of the backbone's first stages stay as they start. Each makes a step cheaper."""
     walks_per_subject: int = Field(default=16, ge=2)
     """In a batch."""
     frames_per_walk: PositiveInt = 30
@@ -95,8 +100,8 @@ def _without_repeats(sizes: np.ndarray, count: int, rng: Generator) -> np.ndarra
 
 
 class GaitTask(Task):
-    def __init__(self, bank: WalkBank, settings: GaitTrainingSettings) -> None:
-        self.bank, self.settings = bank, settings
+    def __init__(self, bank: WalkBank, settings: GaitTrainingSettings, frozen: nn.Module) -> None:
+        self.bank, self.settings, self.frozen = bank, settings, frozen
         self.shapes = body_shapes(len(bank.subjects), np.random.default_rng(settings.loop.seed))
 
     def losses(self, step: Step) -> dict[str, Tensor]:
@@ -104,6 +109,7 @@ class GaitTask(Task):
         subjects = max(2, settings.loop.batch_size // settings.walks_per_subject)
         walks, labels = self.bank.draw(subjects, settings.walks_per_subject, settings.frames_per_walk, step.rng)
         varied = vary(walks, self.shapes[labels], settings.views, settings.network.mirror, step.rng)
+        freeze_statistics(self.frozen)
         embeddings, cosines = step.network(varied)
         return {"triplet": triplet_loss(embeddings, labels), "identity": identity_loss(cosines, labels)}
 
@@ -113,15 +119,36 @@ def fit_gait(
 ) -> Outcome:
     """Train on (subject, aligned frames) pairs, which `data` describes, and save a model in `output`."""
     started, device = time.monotonic(), choose_device(settings.loop.device)
+    start = _start(settings)
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=output) as file:
         bank = WalkBank(walks, file, device)
         torch.manual_seed(settings.loop.seed)
         network = GaitClassifier(settings.network, len(bank.subjects))
-        kept, dropped = set(GaitTrainingSettings.model_fields), {"loop": {"device", "compile", "minutes"}}
-        recipe = settings.model_dump(mode="json", include=kept, exclude=dropped)
-        task, identity = GaitTask(bank, settings), json.dumps([recipe, bank.sha256])
+        if start:
+            network.base.load_state_dict(start.network.state_dict())
+        frozen = network.base.first_stages(settings.frozen_stages).requires_grad_(False)
+        kept = set(GaitTrainingSettings.model_fields)
+        recipe = settings.model_dump(mode="json", include=kept, exclude=NO_BEARING) | {"start": start and start.sha256}
+        task, identity = GaitTask(bank, settings, frozen), json.dumps([recipe, bank.sha256])
         outcome = fit(network, task, settings.loop, output / "training", identity, time.monotonic() - started)
-    origin = {"trained_by": "gait", "data": data, "settings": recipe, **asdict(outcome), "subjects": bank.subjects}
+    subjects: list[str] | None = bank.subjects
+    if start:  # What those weights saw, these have seen too.
+        subjects = None if start.subjects is None else sorted(start.subjects.union(bank.subjects))
+    origin = {"trained_by": "gait", "data": data, "settings": recipe, **asdict(outcome), "subjects": subjects}
     save_model(output, "gait", network.base, settings.network, origin)
     return outcome
+
+
+def _start(settings: GaitTrainingSettings) -> GaitWeights | None:
+    if settings.start is None:
+        if settings.frozen_stages:
+            raise GaitpoiseError("frozen_stages needs --start, or those stages would stay random.")
+        return None
+    start = load_gait_weights(None if settings.start == "shipped" else Path(settings.start))
+    size = {"channels", "blocks", "parts", "embedding"}
+    if (found := start.network.settings.model_dump(include=size)) != settings.network.model_dump(include=size):
+        raise GaitpoiseError(
+            f"{settings.start} has another size than the network to be trained. Set network to {found}."
+        )
+    return start

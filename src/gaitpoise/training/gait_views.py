@@ -31,6 +31,8 @@ class GaitViewSettings(Settings):
     """How far each subject is given proportions and a posture of their own. For rendered people, who are too alike."""
     roughness: NonNegativeFloat = 0
     """How far outlines are made to wander, swell and blur, as clothes and segmenters make them do."""
+    guessed: Share = 0
+    """In some of their frames, a band of the body is smeared and the height is off, as where a part was hidden."""
 
 
 def body_shapes(count: int, rng: Generator) -> np.ndarray:
@@ -49,6 +51,8 @@ def vary(walks: Tensor, shapes: np.ndarray, settings: GaitViewSettings, mirror: 
     if mirror:
         walks = torch.where(to_device(rng.random((count, 1, 1, 1)) < 0.5, walks), walks.flip(3).roll(1, 3), walks)
     walks = walks[..., COLUMNS]
+    if settings.guessed:
+        walks = _guess(walks, settings.guessed, rng)
     if settings.roughness:
         walks = _roughen(walks, settings.roughness, rng)
     if settings.rotation:
@@ -70,6 +74,29 @@ def _reshape(walks: Tensor, shapes: np.ndarray, shake: float, rng: Generator) ->
     ys = places[:, None] + lifts + top + (bottom - top) * places[:, None] / 64
     grid = torch.stack(torch.broadcast_tensors(xs, ys), -1).flatten(0, 1) / 32 - 1
     return sample(walks.flatten(0, 1)[:, None], grid, "border").view(walks.shape)
+
+
+def _guess(walks: Tensor, share: float, rng: Generator) -> Tensor:
+    """A guessed limb lies between this frame's and the walk's usual one, is fat, and merges with its neighbour."""
+    count, length = walks.shape[:2]
+    struck = (rng.random((count, 1)) < share) & (rng.random((count, length)) < rng.uniform(0.2, 0.6, (count, 1)))
+    if not struck.any():
+        return walks
+    owners, where = np.nonzero(struck)[0], to_device(struck, walks)
+
+    def per_walk(values: np.ndarray) -> Tensor:
+        return to_device(values[owners], walks).view(len(owners), 1, -1, 1)
+
+    legs, frames = rng.random(count) < 0.6, walks[where][:, None]
+    top = np.where(legs, rng.uniform(32, 48, count), rng.uniform(0, 36, count))[:, None]
+    band = (top < _ROWS) & (np.where(legs[:, None], 64, top + rng.uniform(15, 35, (count, 1))) > _ROWS)
+    usual = walks.mean(1, keepdim=True)[to_device(owners, walks)]
+    blurred = functional.avg_pool2d(torch.lerp(frames, usual, per_walk(rng.uniform(0.2, 1, count))), 5, 1, 2)
+    smeared = (6 * (blurred - per_walk(rng.uniform(0.3, 0.5, count))) + 0.5).clamp(0, 1)
+    zoom = np.exp(legs * rng.normal(0.03, 0.05, count))[owners, None].repeat(2, 1)
+    head = np.array([22.5, 0])
+    guesses = warp(torch.lerp(frames, smeared, per_walk(band * 1.0)), affine(head, head, zoom), FRAME_SHAPE)
+    return walks.index_put((where,), guesses[:, 0].to(walks.dtype))
 
 
 def _roughen(walks: Tensor, strength: float, rng: Generator) -> Tensor:
