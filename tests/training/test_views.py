@@ -8,7 +8,7 @@ from gaitpoise.joints import INDEX
 from gaitpoise.occlusion.random import Occluders
 from gaitpoise.training.sampling import Pool
 from gaitpoise.training.settings import ViewSettings
-from gaitpoise.training.views import draw_views
+from gaitpoise.training.views import draw_views, move_joints
 
 LEFT, RIGHT = INDEX["left_shoulder"], INDEX["right_shoulder"]
 
@@ -25,10 +25,11 @@ def draw(tmp_path_factory):
     sprites = torch.tensor([0, 0, 0, 255], dtype=torch.uint8).expand(1, 128, 128, 4)
     occluders = Occluders(sprites, torch.zeros((1, 64, 64, 3), dtype=torch.uint8))
 
-    def draw(**settings):
+    def draw(seed=0, **settings):
         settings = ViewSettings(degradation=0, **settings)
-        return draw_views(pool, np.zeros(64, int), (192, 128), settings, occluders, np.random.default_rng(0))
+        return draw_views(pool, np.zeros(64, int), (192, 128), settings, occluders, np.random.default_rng(seed))
 
+    draw.joints = pool.joints
     return draw
 
 
@@ -44,6 +45,15 @@ def test_left_stays_left_in_a_mirrored_view(draw):
     views = draw(rotation_deg=0, empty=0)
     assert 16 < (np.linalg.det(views.matrices) < 0).sum() < 48
     assert (views.joints[:, LEFT, 0] > views.joints[:, RIGHT, 0]).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_inverse_of_a_view_puts_its_joints_back_on_their_own_side(draw, seed):
+    views = draw(seed, empty=0, rotation_deg=60, stretch=0.2)
+    back = move_joints(views.joints.numpy(), np.linalg.inv(views.matrices), (256, 256))
+    labelled = back[..., 2] > 0
+    assert labelled[:, [LEFT, RIGHT]].mean() > 0.9
+    np.testing.assert_allclose(back[labelled], np.broadcast_to(draw.joints, back.shape)[labelled], atol=0.01)
 
 
 def test_an_empty_view_has_no_labels(draw):
