@@ -16,7 +16,7 @@ from gaitpoise.geometry import to_xywh
 from gaitpoise.joints import NAMES
 from gaitpoise.store.folder import FORMAT_VERSION
 from gaitpoise.store.results import Result, ResultRecord
-from gaitpoise.store.track import Track
+from gaitpoise.store.track import Track, place
 
 _OPENING = '{"info": {"description": "gaitpoise silhouettes"'
 
@@ -73,6 +73,7 @@ def _images(record: ResultRecord, video_id: int, offset: int) -> Iterator[dict[s
 
 
 def _annotations(track: Track, video_id: int, offset: int) -> Iterator[dict[str, Any]]:
+    """Masks are laid out column by column, as RLE reads them. Turning a whole frame would cost more than the rest."""
     for index, row in enumerate(track):
         body, size = row.body, track.frame_size[index]
         cells = np.floor(body.joints[:, 1::-1] - body.origin[::-1]).astype(int)
@@ -85,7 +86,7 @@ def _annotations(track: Track, video_id: int, offset: int) -> Iterator[dict[str,
             "category_id": 1,
             "iscrowd": 0,
             "bbox": _rounded(to_xywh(np.clip(body.box, 0, np.tile(size[::-1], 2))), 2),
-            **encode_mask(track.full_frame(index)),
+            **encode_mask(place(body.silhouette.T.view(np.uint8), body.origin[::-1], tuple(size[::-1])).T),
             "keypoints": [v for point, seen in zip(points, in_view, strict=True) for v in (*point, 2 if seen else 1)],
             "num_keypoints": len(NAMES),
             "keypoint_scores": _rounded(body.joints[:, 2], 3),

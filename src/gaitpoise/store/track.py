@@ -108,9 +108,9 @@ class Track:
     def aligned(self, index: int) -> np.ndarray | None:
         """`align_silhouette` of a row in its frame, which is enlarged where the body reaches beyond it."""
         body = self[index].body
-        start = np.minimum(body.origin, 0)
-        end = np.maximum(np.add(body.origin, body.silhouette.shape[::-1]), self.frame_size[index][::-1])
-        return align_silhouette(place(body.silhouette, tuple(body.origin - start), tuple(end - start)[::-1]))
+        left, (height, width) = body.origin[0], body.silhouette.shape  # The frame's other rows have no bearing.
+        start, end = min(left, 0), max(left + width, self.frame_size[index][1])
+        return align_silhouette(place(body.silhouette, (left - start, 0), (height, end - start)))
 
 
 def pack_masks(body: Body) -> bytes:
