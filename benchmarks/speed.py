@@ -2,12 +2,14 @@
 
 python benchmarks/speed.py walk.mp4
 python benchmarks/speed.py walk.mp4 --repeats 3 --peer "python peer.py {}" -- --device cpu
+python benchmarks/speed.py walk.mp4 --copies 64 -- --device cuda
 """
 
 import json
 import os
 import platform
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,7 +23,8 @@ import psutil
 
 from gaitpoise import load_results
 
-POLL_S = 0.05
+POLL_S, SEARCH_S = 0.05, 0.5
+"""How often memory is read, and how often children are looked for, which costs enough to slow what is timed."""
 
 
 @dataclass(frozen=True, order=True)
@@ -33,11 +36,12 @@ class Cost:
 
 
 def measure(command: list[str]) -> Cost:
-    started, peak, cpu_s = perf_counter(), 0, {}
+    started, searched, peak, cpu_s = perf_counter(), -SEARCH_S, 0, {}
     with tempfile.TemporaryFile() as log, psutil.Popen(command, stdout=log, stderr=log) as process:
         while process.poll() is None:
             with suppress(psutil.Error):  # A process may end while it is looked at.
-                family = [process, *process.children(recursive=True)]
+                if perf_counter() - searched > SEARCH_S:
+                    searched, family = perf_counter(), [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
                 cpu_s |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
             with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
@@ -48,14 +52,16 @@ def measure(command: list[str]) -> Cost:
     return Cost(perf_counter() - started, sum(cpu_s.values()), peak / 2**20)
 
 
-def run_ours(video: str, options: tuple[str, ...]) -> tuple[Cost, int, int, dict[str, float]]:
+def run_ours(video: str, options: tuple[str, ...], copies: int) -> tuple[Cost, int, int, dict[str, float]]:
     """The cost, frames, silhouettes and seconds per stage of one run into an empty folder."""
-    with tempfile.TemporaryDirectory() as out:
-        cost = measure([sys.executable, "-m", "gaitpoise", "extract", video, "-o", out, *options])
+    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as more:
+        inputs = [video, *(shutil.copy(video, Path(more, f"{n}{Path(video).suffix}")) for n in range(1, copies))]
+        cost = measure([sys.executable, "-m", "gaitpoise", "extract", *map(str, inputs), "-o", out, *options])
         records = [result.record for result in load_results(out)]
     names = dict.fromkeys(name for record in records for name in record.seconds)
     stages = {name: sum(record.seconds.get(name, 0) for record in records) for name in names}
-    stages["start-up"] = cost.wall_s - stages.pop("total")
+    if (start_up_s := cost.wall_s - stages.pop("total")) > 0:  # With several workers, stages add up to more.
+        stages["start-up"] = start_up_s
     rows = sum(track.rows for record in records for track in record.tracks)
     return cost, sum(record.frames for record in records), rows, stages
 
@@ -64,13 +70,18 @@ def run_ours(video: str, options: tuple[str, ...]) -> tuple[Cost, int, int, dict
 @click.argument("video", type=click.Path(exists=True))
 @click.argument("options", metavar="[-- EXTRACT OPTIONS]", nargs=-1)
 @click.option("--peer", metavar="COMMAND", help="Another command to time in turn with ours; {} stands for VIDEO.")
+@click.option("--copies", type=click.IntRange(1), default=1, help="Extract this many copies of VIDEO in one command.")
 @click.option("--repeats", type=click.IntRange(1), default=1, help="The run of median length is reported.")
 @click.option("--json", "json_file", type=click.Path(path_type=Path), help="Also write the figures to this file.")
-def main(video: str, options: tuple[str, ...], peer: str | None, repeats: int, json_file: Path | None) -> None:
+def main(
+    video: str, options: tuple[str, ...], peer: str | None, copies: int, repeats: int, json_file: Path | None
+) -> None:
     """Time `gaitpoise extract` on VIDEO, from process start to exit."""
+    if peer and copies > 1:
+        raise click.UsageError("The peer takes one video, so it cannot be compared on --copies.")
     ours, theirs = [], []
     for _ in range(repeats):
-        ours.append(run_ours(video, options))
+        ours.append(run_ours(video, options, copies))
         if peer:
             words = [word.replace("{}", video) for word in shlex.split(peer, posix=os.name == "posix")]
             theirs.append(measure(words))

@@ -107,7 +107,7 @@ def test_a_pose_model_of_another_shape_replaces_only_the_joints(engine, street, 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 def test_the_fast_runtime_agrees_with_float32_pytorch(street, device):
     reference = Estimator(SHIPPED_PERSON, "cpu")
-    reference._runner = TorchRunner(PersonGraph(load_network()), "cpu")
+    reference.runner = TorchRunner(PersonGraph(load_network()), "cpu")
     found, exact = (
         estimator.glance([street] * 3, BOXES) for estimator in (Estimator(SHIPPED_PERSON, device), reference)
     )

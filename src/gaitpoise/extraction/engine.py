@@ -130,7 +130,7 @@ class Engine:
 
     def _track(self, frames: Iterable[Frame], stats: EngineStats) -> Iterator[tuple[Frame, list[Entry]]]:
         with ThreadPoolExecutor(1, "load") as thread:
-            loading = thread.submit(self._estimator.glance, [], [])
+            loading = thread.submit(lambda: self._estimator.runner)
             from gaitpoise.tracking.tracker import Tracker  # Most of a second of imports that given boxes do without.
         loading.result()
 

@@ -39,11 +39,11 @@ class Estimator:
         self.folder, self._device = folder, device
         self.size = NetworkSettings.load(**read_config(folder, "person")["network"]).size
         self.sha256 = model_hash(folder, "person")
-        self._batch_size = 1 if device == "cpu" else 128
+        self.batch_size = 1 if device == "cpu" else 128
         """A CPU does best with one fixed shape, and a crop's result then does not depend on which others it met."""
 
     @cached_property
-    def _runner(self) -> Runner:
+    def runner(self) -> Runner:
         def build() -> "nn.Module":
             from gaitpoise.models.factory import load_network
             from gaitpoise.models.runtime_person import PersonGraph
@@ -52,7 +52,7 @@ class Estimator:
 
         code = digest(sorted(Path(models.__file__).parent.glob("*.py")))
         example = np.zeros((1, *self.size, 3), np.uint8), np.zeros((1, 4), np.float32)
-        count, key = 1 if self._batch_size == 1 else -1, f"person-{self.sha256[:16]}-{code[:8]}"
+        count, key = 1 if self.batch_size == 1 else -1, f"person-{self.sha256[:16]}-{code[:8]}"
         recipe = Recipe(build, example, ((count, *self.size, 3), (count, 4)), key, person_trial(self.size))
         return load_runner(recipe, self._device, side_by_side=True)
 
@@ -68,10 +68,10 @@ class Estimator:
         return sightings
 
     def glance(self, images: Sequence[np.ndarray], boxes: Sequence[np.ndarray]) -> list[Sighting]:
-        """One pass of the network for each box. With none, it only loads the network."""
-        runner, size = self._runner, self.size
+        """One pass of the network for each box."""
         if not len(boxes):
             return []
+        runner, size = self.runner, self.size
         given = np.array(boxes, np.float32)
         windows = crop_windows(given, size)
         prompts = boxes_to_crop(given, windows, size)
@@ -82,7 +82,7 @@ class Estimator:
             crops.extend(pixels)
             return pixels, prompts[batch]
 
-        batches = (slice(start, start + self._batch_size) for start in range(0, len(boxes), self._batch_size))
+        batches = (slice(start, start + self.batch_size) for start in range(0, len(boxes), self.batch_size))
         answers = (answer for outputs in runner.each(map(inputs, batches)) for answer in zip(*outputs, strict=True))
         sightings = []
         for window, prompt, (masks, joints, extent, presence) in zip(windows, prompts, answers, strict=True):

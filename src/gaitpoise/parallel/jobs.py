@@ -22,8 +22,8 @@ Done = TypeVar("Done")
 ALONE_S = 2.0
 """Helpers start once the work has lasted this long, as starting one takes about as long."""
 
-WORKER_BYTES = 2 * 2**30
-WORKERS_PER_GPU = 16
+WORKER_BYTES, WORKER_GPU_BYTES = 2 * 2**30, 4 * 2**30
+"""The free memory that each worker is given."""
 
 
 def spread(
@@ -47,10 +47,17 @@ def spread(
         from gaitpoise.parallel.cluster import on_cluster
 
         return on_cluster(jobs, remote, ray, device)
-    if workers is None:
-        fitting = psutil.virtual_memory().available // WORKER_BYTES
-        workers = min(cores() // cores_each, fitting, WORKERS_PER_GPU * len(gpus(device)) or cores())
+    workers = workers or min(cores() // cores_each, _fitting_in_memory(device))
     return _on_this_machine(jobs, partial(_work_here, work), remote, min(workers, len(jobs)), device)
+
+
+def _fitting_in_memory(device: str) -> int:
+    fitting = psutil.virtual_memory().available // WORKER_BYTES
+    if count := len(gpus(device)):
+        import torch
+
+        return min(fitting, count * max(torch.cuda.mem_get_info()[0] // WORKER_GPU_BYTES, 1))
+    return fitting
 
 
 def _on_this_machine(
