@@ -1,12 +1,8 @@
 """Choosing where networks run."""
 
-from typing import Literal
-
 import torch
 
 from gaitpoise.errors import GaitpoiseError
-
-DeviceName = Literal["auto", "cpu", "cuda", "mps"]
 
 
 def choose_device(name: str = "auto") -> torch.device:

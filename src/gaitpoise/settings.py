@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from gaitpoise.errors import GaitpoiseError
 
 PRESETS = Path(__file__).parent / "configs"
+
+DeviceName = Literal["auto", "cpu", "cuda", "mps"]
 
 
 class Settings(BaseModel):

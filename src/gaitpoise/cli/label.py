@@ -8,7 +8,7 @@ import click
 from gaitpoise.cli import options
 
 if TYPE_CHECKING:
-    from gaitpoise.device import DeviceName
+    from gaitpoise.settings import DeviceName
 
 
 @click.command()

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from gaitpoise.device import DeviceName
-from gaitpoise.settings import Settings
+from gaitpoise.settings import DeviceName, Settings
 
 _SEEN = "The shipped occluders are used in training, so occluded figures flatter. Name others with --occluders."
 

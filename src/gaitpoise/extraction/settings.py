@@ -6,15 +6,13 @@ from typing import Literal
 from pydantic import PositiveFloat, field_validator
 
 from gaitpoise.detection.settings import DEFAULT_DETECTOR, DetectionSettings
-from gaitpoise.settings import Settings
+from gaitpoise.settings import DeviceName, Settings
 from gaitpoise.tracking.settings import TrackingSettings
 
 Method = Literal["poise", "segmentation", "pose"]
 
 
 class ExtractSettings(Settings):
-    preset_folder = "extract"
-
     method: Method = "poise"
     """`poise` gives the whole body, hidden parts included. The baselines, `segmentation` (what is in view) and `pose`
     (an average body on the joints), come from the frozen network that `model` was trained from, if it was."""
@@ -30,7 +28,7 @@ class ExtractSettings(Settings):
     """`sam2.1`, `deeplabv3`, `shipped` or a model folder, whose mask replaces the visible one of `model`."""
     detector: str = DEFAULT_DETECTOR
     """A Transformers detector's name or folder, a YOLOX ONNX file, or a YOLOX name such as `yolox-s`."""
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    device: DeviceName = "auto"
     fps: PositiveFloat | None = None
     """The rate of frame folders."""
     preview: bool = False

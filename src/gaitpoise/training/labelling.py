@@ -13,12 +13,13 @@ from gaitpoise.datasets.coco import Annotation, encode_mask, write_coco
 from gaitpoise.datasets.crops import SIZE, Crops, window_of
 from gaitpoise.datasets.layouts import open_set, read_people
 from gaitpoise.datasets.person import Person
-from gaitpoise.device import DeviceName, choose_device
+from gaitpoise.device import choose_device
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import is_image
 from gaitpoise.geometry import cut, mask_box, to_crop, to_frame, to_xywh
 from gaitpoise.models.frozen import FrozenNetwork, pictures_of
 from gaitpoise.models.sam import Sam
+from gaitpoise.settings import DeviceName
 from gaitpoise.terminal import progress_bar
 from gaitpoise.training.validation import iou
 from gaitpoise.warping import to_device

@@ -4,9 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from gaitpoise.device import DeviceName
 from gaitpoise.occlusion.random import Kind
-from gaitpoise.settings import Settings
+from gaitpoise.settings import DeviceName, Settings
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -5,10 +5,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gaitpoise.errors import UnreadableInput
 from gaitpoise.files import is_image
 from gaitpoise.parallel.threads import ahead
 from gaitpoise.records import Frame
-from gaitpoise.video.limits import UnreadableInput
 from gaitpoise.video.pictures import DEFAULT_FPS, FrameFolder
 
 if TYPE_CHECKING:
