@@ -34,6 +34,7 @@ def gpus(device: str) -> list[str]:
 def helper(number: int, threads: int, device: str) -> Iterator[loky.ProcessPoolExecutor]:
     """One process, which ends with the block or with this process. Helpers take the GPUs in turn; this is number 0."""
     environment = _KEEP_FREED_MEMORY | {"OMP_NUM_THREADS": str(threads)}
+    environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = str(2**60)  # It would take loaded models for a leak, and restart.
     if names := gpus(device):
         environment["CUDA_VISIBLE_DEVICES"] = names[number % len(names)]
     process = loky.ProcessPoolExecutor(1, initializer=_depend_on, initargs=(os.getpid(),), env=environment)
