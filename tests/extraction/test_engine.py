@@ -125,6 +125,16 @@ def test_one_walk_gives_one_track_whatever_came_before(engine, shared):
     assert tracked(engine, clips[0]) == alone
 
 
+def test_someone_who_walks_behind_a_wall_keeps_their_height_without_completion(engine, shared):
+    clean = list(Footage(shared / "data/weizmann/walk/lyova_walk.avi"))
+    walled = [Frame(frame.number, frame.time_s, frame.image.copy()) for frame in clean]
+    boxes = np.array([row[2:] for row in tracked(engine, clean)])
+    for frame in walled[10:]:
+        frame.image[round(np.median(0.4 * boxes[:, 1] + 0.6 * boxes[:, 3])) :] = (150, 90, 70)
+    last = np.array([row[2:] for row in tracked(engine, walled)])[-15:]
+    assert np.ptp(last[:, 1::2], axis=1).mean() > 0.88 * np.ptp(boxes[:, 1::2], axis=1).mean()
+
+
 def test_an_empty_scene_gives_nobody_and_says_why(engine, shared):
     footage, stats = Footage(shared / "data/room_walk/one-by-one-person-detection.mp4"), EngineStats()
     assert not any(rows for _, rows in engine.run(islice(footage, 10), None, stats))

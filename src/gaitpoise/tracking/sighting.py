@@ -6,11 +6,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gaitpoise.geometry import box_iou, cut, to_crop
+from gaitpoise.geometry import box_iou, cut, mask_box, to_crop
 from gaitpoise.tracking.appearance import Appearance
 
 INSIDE = 128
 """The level from which a pixel of a soft mask belongs to the person."""
+
+_END = 0.05
+"""The share of the body's height that counts as its end."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,12 @@ class Sighting:
     @cached_property
     def visible_fraction(self) -> float:
         return int(np.count_nonzero(self.visible >= INSIDE)) / max(int(np.count_nonzero(self.whole >= INSIDE)), 1)
+
+    @cached_property
+    def legs_hidden(self) -> bool:
+        """Whether the head is in view, and the lowest part of the body is not."""
+        (_, top, _, bottom), (_, seen_top, _, seen_bottom) = (mask_box(m >= INSIDE) for m in (self.whole, self.visible))
+        return bool(seen_top - top < _END * (bottom - top) < bottom - seen_bottom)
 
     def overlap(self, other: Self) -> float:
         """The IoU of the two visible masks. Unlike their boxes, two people share none of them."""

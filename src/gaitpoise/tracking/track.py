@@ -1,6 +1,7 @@
 """One person's recent sightings, and what they say about the next."""
 
 from bisect import bisect_left, insort
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ from gaitpoise.tracking.sighting import Sighting
 MEMORY_S = 1.0
 """Speed and colours are averaged over about one gait cycle."""
 
+HEIGHT_MEMORY_S = 3.0
+"""How long someone whose legs are hidden is taken to be as tall as when they were last seen on their feet."""
+
 
 class Step(NamedTuple):
     number: int
@@ -19,11 +23,16 @@ class Step(NamedTuple):
     sighting: Sighting
 
 
+def _within(steps: list[Step], span_s: float) -> list[Step]:
+    return list(takewhile(lambda step: abs(step.time_s - steps[0].time_s) <= span_s, steps))
+
+
 class End:
     """One end of a track, from which it can be continued. `steps` run inwards from that end."""
 
     def __init__(self, steps: list[Step]) -> None:
         self.time_s = steps[0].time_s
+        steps, older = _within(steps, MEMORY_S), _within(steps, HEIGHT_MEMORY_S)
         times = np.array([step.time_s for step in steps]) - self.time_s
         boxes = np.array([step.sighting.box for step in steps])
         # The box of a half-hidden person is partly a guess.
@@ -34,7 +43,11 @@ class End:
         # Widths swing with each stride, and one bad mask must not shrink the next crop.
         weights *= np.exp(-3 * np.abs(times) / MEMORY_S)
         sides = weights @ (boxes[:, 2:] - boxes[:, :2]) / weights.sum()
-        self.box, self.height = np.r_[centres[0] - sides / 2, centres[0] + sides / 2], float(sides[1])
+        self.box = np.concatenate([centres[0] - sides / 2, centres[0] + sides / 2])
+        # The network guesses hidden legs too short, and each guess would shorten the box for the next.
+        if steps[0].sighting.legs_hidden and (known := [s.sighting.box for s in older if not s.sighting.legs_hidden]):
+            self.box[1::2] = boxes[0, 1], boxes[0, 1] + max(sides[1], np.median([box[3] - box[1] for box in known[:9]]))
+        self.height = float(self.box[3] - self.box[1])
         self.appearance = Appearance.pooled([step.sighting.appearance for step in steps])
 
     def predict(self, time_s: float) -> np.ndarray:
@@ -55,10 +68,10 @@ class Track:
         insort(self.steps, Step(frame.number, frame.time_s, sighting), key=lambda step: step.number)
 
     def head(self) -> End:
-        return End([step for step in self.steps if step.time_s <= self.steps[0].time_s + MEMORY_S])
+        return End(self.steps)
 
     def tail(self) -> End:
-        return End([step for step in self.steps[::-1] if step.time_s >= self.steps[-1].time_s - MEMORY_S])
+        return End(self.steps[::-1])
 
     def index(self, frame: Frame) -> int:
         """Of the first step in or after `frame`."""
