@@ -7,7 +7,7 @@ from PIL import Image
 
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.gait.datasets import open_dataset
-from gaitpoise.gait.stored import read_silhouettes
+from gaitpoise.gait.stored import holds_silhouettes, read_silhouettes
 
 MANIFEST = "video,subject,role,condition\nv/a.mp4,007,gallery,\nv/b.mp4,007,probe,coat\n"
 
@@ -122,6 +122,8 @@ def test_silhouettes_read_alike_however_they_are_stored(shared, tmp_path):
             image.save(tmp_path / kind / f"{number}.png")
     expected = read_silhouettes(tmp_path / "255")
     assert expected.shape == (12, 64, 64)
+    (tmp_path / "1/6b.png").touch()
+    assert holds_silhouettes(tmp_path / "1")
     for protocol in (2, 4, 5):
         (tmp_path / f"{protocol}.pkl").write_bytes(pickle.dumps(expected, protocol))
     for name in ("1", "P", "2.pkl", "4.pkl", "5.pkl"):

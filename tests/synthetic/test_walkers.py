@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -67,6 +68,12 @@ def test_varied_videos_hold_the_whole_walk_at_its_own_pace(cli, tmp_path):
 )
 def test_bad_settings_are_named(cli, tmp_path, flags):
     assert flags.split()[0][2:].replace("-", "_") in walkers(cli, tmp_path / "out", flags, status=1)
+
+
+def test_the_working_directory_is_filled_and_not_replaced(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    walkers(cli, ".", "--subjects 1 --views 90 --frames 1 --conditions bg --format opengait")
+    assert sorted(path.name for path in Path().iterdir()) == ["001", "partition.json", "synthetic.json"]
 
 
 def test_a_view_given_twice_is_rendered_once(cli, tmp_path):

@@ -57,6 +57,8 @@ def _listed(_context: click.Context, _option: click.Parameter, text: str | None)
 )
 @click.option("--varied-walks", type=int, help="For training: this many walks a subject, in any clothes and view.")
 @click.option("--cycles", type=float, help="The gait cycles in a varied walk.  [default: 1]")
+@click.option("--side-views", type=float, help="The share of varied walks seen from the side.  [default: 0.55]")
+@click.option("--take-variation", type=float, help="How a gait varies, as a share of how people do.  [default: 0.25]")
 @seed
 @options.workers
 @options.config

@@ -1,16 +1,19 @@
 """Reading ready silhouettes: an OpenGait pickle, or a folder of pictures."""
 
 import pickle
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gaitpoise.alignment import SIDE, align_silhouette
-from gaitpoise.errors import GaitpoiseError, UnreadableInput
+from gaitpoise.errors import DamagedPicture, GaitpoiseError, UnreadableInput
 from gaitpoise.files import is_image, list_images
 from gaitpoise.gait.sequences import MOST_FRAMES
 from gaitpoise.mask_files import read_mask
+from gaitpoise.terminal import skipped
 
 _EXPECTED = "Expected silhouettes: one NumPy array of shape [frames, 64, 64]."
 
@@ -27,15 +30,16 @@ def holds_silhouettes(path: Path) -> bool:
     if find_pickle(path):
         return True
     files = list_images(path) if path.is_dir() else [path] if is_image(path) else []
+    middle_first = _masks(files[len(files) // 2 :] + files[: len(files) // 2], lambda _: None)
     try:
-        masks = [read_mask(file) for file in files[len(files) // 4 :: max(len(files) // 2, 1)]]
+        masks = list(islice(filter(np.ptp, middle_first), 2))  # A blank picture could be either.
     except UnreadableInput:
         return False
     return bool(masks) and all(np.isin(mask, (0, 255)).mean() > 0.8 for mask in masks)
 
 
 def read_silhouettes(path: Path) -> np.ndarray:
-    """Aligned, as uint8 `[T, 64, 64]`. Frames that alignment drops are left out."""
+    """Aligned, as uint8 `[T, 64, 64]`. Damaged pictures, and frames that alignment drops, are left out."""
     if file := find_pickle(path):
         array = _read_pickle(file)[:MOST_FRAMES]
         if array.shape[1:] == (SIDE, SIDE) and array.dtype == np.uint8 and array.max(initial=0) > 1:
@@ -44,11 +48,19 @@ def read_silhouettes(path: Path) -> np.ndarray:
             return np.rint(array * (255.0 if array.max(initial=0) <= 1 else 1.0)).astype(np.uint8)
         return stack([align_silhouette(mask) for mask in array])
     files = list_images(path) if path.is_dir() else [path]
-    return stack([align_silhouette(read_mask(file)) for file in files[:MOST_FRAMES]])
+    return stack([align_silhouette(mask) for mask in _masks(files[:MOST_FRAMES], skipped)])
 
 
 def stack(aligned: list[np.ndarray | None]) -> np.ndarray:
     return np.array([mask for mask in aligned if mask is not None], np.uint8).reshape(-1, SIDE, SIDE)
+
+
+def _masks(files: list[Path], on_damage: Callable[[Exception], None]) -> Iterator[np.ndarray]:
+    for file in files:
+        try:
+            yield read_mask(file)
+        except DamagedPicture as error:
+            on_damage(error)
 
 
 def _numeric_type(name: str, *flags: Any) -> np.dtype:

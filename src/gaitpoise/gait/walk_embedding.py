@@ -1,5 +1,6 @@
 """One walk's share of an evaluation: from its file to an embedding for each method and occlusion."""
 
+import io
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -54,7 +55,7 @@ class WalkEmbedder:
         file = cache_file(sweep.cache, ".npy", walk, recipe, embedder.weights.sha256, discounted)
         if not file.is_file():
             frames, walks, seen = sweep.silhouettes(walk, method, occlusions)
-            embeddings = embedder(frames, walks, seen if discounted else None)
+            np.save(buffer := io.BytesIO(), embedder(frames, walks, seen if discounted else None))
             with atomic(file) as partial:
-                np.save(partial, embeddings)
+                partial.write_bytes(buffer.getbuffer())  # NumPy itself can overlook a full disk.
         return file

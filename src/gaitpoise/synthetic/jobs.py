@@ -18,15 +18,18 @@ Result = TypeVar("Result")
 @contextmanager
 def fresh_folder(output: str | Path) -> Iterator[Path]:
     """Yield a folder to fill, which then becomes `output`. That must be new or empty."""
-    output = Path(output)
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+    output = Path(output).resolve()
+    if output.exists() and (not output.is_dir() or any(not path.name.startswith(".") for path in output.iterdir())):
         raise GaitpoiseError(f"{output} already exists and is not an empty folder. Choose another, or remove it.")
-    output = output.resolve()
-    with atomic(output) as folder:
+    # An existing folder may be a mount point or the working directory, so it is filled rather than replaced.
+    target = output / ".rendered" if output.exists() else output
+    with atomic(target) as folder:
         folder.mkdir()
         yield folder
-        if output.exists():
-            output.rmdir()
+    if target != output:
+        for path in sorted(target.iterdir(), key=Path.is_file):
+            path.replace(output / path.name)
+        target.rmdir()
 
 
 def run_jobs(
