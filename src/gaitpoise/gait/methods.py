@@ -1,7 +1,7 @@
 """The ways of turning a person's rows into silhouettes for recognition."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import AfterValidator
 
 from gaitpoise.alignment import align_silhouette
+from gaitpoise.gait.sequences import MOST_FRAMES
 from gaitpoise.gait.settings import STRIPS
-from gaitpoise.geometry import mask_box
 from gaitpoise.models.folder import SHIPPED, model_hash
 from gaitpoise.records import Body, Row
 from gaitpoise.store.track import Track
@@ -91,17 +91,25 @@ def aligned(method: str, rows: Mapping[int, tuple[Track, int]], device: str) -> 
     frame_size = max((tuple(track.frame_size[index]) for track, index in rows.values()), default=())
     masks = METHODS[method].masks((track[index] for track, index in map(rows.__getitem__, frames)), frame_size, device)
     for frame, (mask, body) in zip(frames, masks, strict=True):
-        _, top, _, bottom = mask_box(mask).astype(int)
-        # Alignment rounds the scaled width down, which would distort a narrow mask. A multiple of the height is exact.
-        wide = np.pad(mask, ((0, 0), (2, -(mask.shape[1] + 4) % max(bottom - top, 1) + 2)))
-        if (silhouette := align_silhouette(wide)) is not None:
+        if (silhouette := _aligned(np.packbits(mask).tobytes(), mask.shape)) is not None:
             found[frame] = Silhouette(silhouette, _seen(body))
     return found
 
 
+@lru_cache(4 * MOST_FRAMES)
+def _aligned(bits: bytes, shape: tuple[int, int]) -> np.ndarray | None:
+    """Most of a walk's masks are the same under several occlusions and methods."""
+    mask = np.unpackbits(np.frombuffer(bits, np.uint8), count=shape[0] * shape[1]).reshape(shape)
+    height = max(cv2.boundingRect(mask)[3], 1)
+    # Alignment rounds the scaled width down, which would distort a narrow mask. A multiple of the height is exact.
+    wide = cv2.copyMakeBorder(mask, 0, 0, 2, -(shape[1] + 4) % height + 2, cv2.BORDER_CONSTANT)
+    return align_silhouette(wide.view(bool))
+
+
 def _seen(body: Body) -> np.ndarray:
-    widths = np.stack([body.visible, body.silhouette], 1).sum(2, np.float32)
-    if not len(rows := np.flatnonzero(widths[:, 1])):
+    masks = (body.visible, body.silhouette)
+    widths = np.hstack([cv2.reduce(mask.view(np.uint8), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F) for mask in masks])
+    if not len(rows := widths[:, 1].nonzero()[0]):
         return np.ones(STRIPS, np.float32)
     visible, whole = cv2.resize(widths[rows[0] : rows[-1] + 1], (2, STRIPS), interpolation=cv2.INTER_AREA).T
-    return np.minimum(visible / whole.clip(1e-6), 1)
+    return np.minimum(visible / np.maximum(whole, 1e-6), 1)

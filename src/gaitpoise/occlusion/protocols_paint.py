@@ -32,10 +32,12 @@ def on_joint(
     if sprites is not None:
         return paint(image, centre, extent, lambda place, _: layers.objects(sprites, place, rng))
 
-    def noise(place: Placement, _: tuple[slice, slice]) -> Tensor:
-        return layers.patches(torch.from_numpy(255 * rng.random((1, 3, *place.size), np.float32)), place)
-
-    return paint(image, centre, extent, noise)
+    painted, covered = image.copy(), np.zeros(image.shape[:2], bool)
+    low, high = (np.ceil(centre + side * extent / 2 - 0.5).clip(0).astype(int) for side in (-1, 1))
+    region = slice(low[1], high[1]), slice(low[0], high[0])
+    noise = 255 * rng.random(painted[region].shape, np.float32)
+    painted[region], covered[region] = noise.mean(2, keepdims=True) if _is_grey(image) else noise, True
+    return painted, covered
 
 
 @dataclass(frozen=True)
@@ -98,16 +100,21 @@ def paint(
     extent: np.ndarray | tuple[float, ...],
     draw: Callable[[Placement, tuple[slice, slice]], Tensor],
 ) -> Painted:
-    """Only the region around the occluder is worked on. On grey footage it is grey, or colour would give it away."""
+    """Only the region around the occluder is worked on."""
     half, size = np.abs(extent) / 2, image.shape[1::-1]
     low, high = np.floor(centre - half).clip(0, size).astype(int), np.ceil(centre + half).clip(0, size).astype(int)
     painted, covered = image.copy(), np.zeros(image.shape[:2], bool)
     if (high > low).all():
         region = slice(low[1], high[1]), slice(low[0], high[0])
         layer = draw(Placement(covered[region].shape, np.array([centre - low]), np.array([extent])), region)
-        if np.ptp(image[::16, ::16], axis=2).mean() < 3:
+        if _is_grey(image):
             layer[:, :3] = layer[:, :3].mean(1, keepdim=True)
         behind = torch.from_numpy(painted[region]).permute(2, 0, 1)[None].float()
         painted[region] = layers.paste(behind, layer)[0].permute(1, 2, 0).round().numpy()
         covered[region] = (layer[0, 3] > 0.5).numpy()
     return painted, covered
+
+
+def _is_grey(image: np.ndarray) -> bool:
+    """On grey footage an occluder is grey, or colour would give it away."""
+    return bool(np.ptp(image[::16, ::16], axis=2).mean() < 3)
