@@ -44,7 +44,7 @@ def test_a_processor_without_bfloat16_or_vnni_gives_the_same_silhouettes(walk, t
 
     extract(walk.video, tmp_path / "new", tracks=walk.tracks, temporal=False, device="cpu")
     command = ["extract", walk.video, "-o", tmp_path / "old", "--tracks", walk.tracks, "--no-temporal"]
-    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "GAITPOISE_CACHE": str(tmp_path / "cache")}
+    environment = os.environ | dict.fromkeys(("ONEDNN_MAX_CPU_ISA", "OV_CPU_MAX_ISA"), "AVX2")
     subprocess.run([sys.executable, "-m", "gaitpoise", *command, "--device", "cpu"], env=environment, check=True)
     (new,), (old,) = (load_tracks(tmp_path / name) for name in ("new", "old"))
     masks = np.array([[track.full_frame(row) for row in range(len(track))] for track in (new, old)])

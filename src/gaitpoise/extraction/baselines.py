@@ -41,15 +41,18 @@ class PoseSilhouettes:
 
     def __init__(self, device: str) -> None:
         key = f"pose2sil-{model_hash(SHIPPED_POSE2SIL, 'pose2sil')[:16]}-{digest([Path(pose2sil.__file__)])[:8]}"
-        example = np.zeros((2, len(NAMES), 2), np.float32)
-        self._run = load_runner(Recipe(_PoseGraph, (example,), ((-1, *example.shape[1:]),), key), device)
+        example, self._on_cpu = np.zeros((1, len(NAMES), 2), np.float32), device == "cpu"
+        shape = (1 if self._on_cpu else -1, *example.shape[1:])
+        self._runner = load_runner(Recipe(_PoseGraph, (example,), (shape,), key), device, side_by_side=True)
 
     def __call__(self, bodies: Sequence[Body], frame_size: tuple[int, ...]) -> list[Body]:
         if not bodies:
             return []
         points = np.stack([body.joints[:, :2] for body in bodies]).astype(np.float32)
         windows = canvas_windows(torch.from_numpy(points)).numpy()
-        (canvases,) = self._run(to_crop(points, windows, (2, 2)) - 1)  # Half precision could not hold frame pixels.
+        scaled = to_crop(points, windows, (2, 2)) - 1  # Half precision could not hold frame pixels.
+        batches = zip(scaled[:, None] if self._on_cpu else scaled[None])
+        canvases = (canvas for (batch,) in self._runner.each(batches) for canvas in batch)
         posed = []
         for body, canvas, window in zip(bodies, canvases, windows, strict=True):
             origin, (silhouette,) = resample([canvas], window, frame_size)

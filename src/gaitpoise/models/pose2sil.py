@@ -36,6 +36,19 @@ def canvas_windows(points: Tensor) -> Tensor:
     return torch.cat([(low + high) / 2 - reach, (low + high) / 2 + reach], 1)
 
 
+class _Doubling(nn.ConvTranspose2d):
+    """DCGAN's transposed convolution, worked out as a plain one and a shuffle, for which CPUs have faster kernels."""
+
+    def __init__(self, inputs: int, outputs: int, bias: bool) -> None:
+        super().__init__(inputs, outputs, 4, 2, 1, bias=bias)
+
+    def forward(self, input: Tensor, output_size: list[int] | None = None) -> Tensor:
+        taps = self.weight.reshape(self.in_channels, self.out_channels, 2, 2, 2, 2).flip(2, 4)
+        kernel = taps.permute(1, 3, 5, 0, 2, 4).flatten(0, 2)
+        doubled = functional.pixel_shuffle(functional.conv2d(input, kernel, padding=1), 2)[..., 1:-1, 1:-1]
+        return doubled if self.bias is None else doubled + self.bias[:, None, None]
+
+
 class Pose2Sil(nn.Module):
     """A DCGAN generator whose code is the joints' coordinates. It sees no picture, so it needs no adaptation."""
 
@@ -47,12 +60,10 @@ class Pose2Sil(nn.Module):
             nn.Linear(2 * len(joints.NAMES), 128), nn.ReLU(), nn.Linear(128, 16 * widths[0]), nn.ReLU()
         )
         self.layers = nn.ModuleList(
-            nn.Sequential(
-                nn.ConvTranspose2d(wide + hints, narrow, 4, 2, 1, bias=False), nn.BatchNorm2d(narrow), nn.ReLU()
-            )
+            nn.Sequential(_Doubling(wide + hints, narrow, bias=False), nn.BatchNorm2d(narrow), nn.ReLU())
             for wide, narrow in pairwise(widths)
         )
-        self.layers.append(nn.ConvTranspose2d(widths[-1] + hints, 1, 4, 2, 1))
+        self.layers.append(_Doubling(widths[-1] + hints, 1, bias=True))
         self.bones: Tensor
         self.register_buffer("bones", torch.tensor(_BONES), persistent=False)
 

@@ -16,7 +16,7 @@ from gaitpoise.files import atomic
 from gaitpoise.models.runtime import Recipe, cache_folder, digest
 from gaitpoise.models.runtime_openvino import CORE, openvino
 
-KEPT = 10
+KEPT = 16
 """How many conversions stay in the cache: those used last."""
 
 _IN_CHILD = "import pickle, sys, torch; convert, *arguments = pickle.load(sys.stdin.buffer); convert(*arguments)"
