@@ -28,7 +28,7 @@ ON_A_DEVICE = [name for name, command in COMMANDS.items() if any(each.name == "d
 def full_disk():
     resource = pytest.importorskip("resource")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (200, before[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20, before[1]))
     try:
         yield
     finally:

@@ -5,7 +5,6 @@ import io
 import re
 import signal
 import sys
-import threading
 import warnings
 from contextlib import suppress
 from functools import partial
@@ -36,8 +35,6 @@ class Commands(click.Group):
             if isinstance(stream, io.TextIOWrapper):  # On Windows, a redirected one cannot encode every name.
                 stream.reconfigure(errors="backslashreplace")
         warnings.filterwarnings("ignore", "Image size")  # Pillow's, for a picture that we refuse in our own words.
-        show = threading.excepthook  # TensorBoard's thread also hands a full disk to the main one, which reports it.
-        threading.excepthook = lambda fault: None if _is_full_disk(fault.exc_value) else show(fault)
         with suppress(ValueError):  # Only the main thread gets signals.
             earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up as after Ctrl-C.
             ctx.call_on_close(partial(signal.signal, signal.SIGTERM, earlier))
@@ -56,13 +53,9 @@ def _explained(error: Exception) -> str:
         return f"The package '{error.name}' is missing. Install gaitpoise again, with its dependencies."
     if isinstance(error, ImportError) and re.search(r"lib(GL|glib|gthread|xcb|X11)", str(error)):
         return f"OpenCV needs a system library ({error}). On Debian or Ubuntu: apt-get install libgl1 libglib2.0-0"
-    if _is_full_disk(error):
-        return f"There is no room for the output ({error}). Free some disk space. {_AGAIN}"
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"There is no room for the output ({error.strerror}). Free some disk space. {_AGAIN}"
     return str(error)
-
-
-def _is_full_disk(error: BaseException | None) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

@@ -18,7 +18,6 @@ import numpy as np
 import torch
 from filelock import FileLock, Timeout
 from lightning_fabric import Fabric
-from lightning_fabric.loggers import TensorBoardLogger
 from numpy.random import Generator
 from rich.progress import TextColumn
 from torch import Tensor, nn
@@ -28,6 +27,7 @@ from gaitpoise.errors import GaitpoiseError
 from gaitpoise.files import atomic
 from gaitpoise.models.folder import CONFIG, WEIGHTS
 from gaitpoise.terminal import console, progress_bar
+from gaitpoise.training.curves import Curves
 from gaitpoise.training.settings import LoopSettings
 from gaitpoise.training.team import assemble, average_gradients
 
@@ -82,20 +82,14 @@ def fit(
     `folder`, inside the model's own, gets TensorBoard curves and a checkpoint. A later call with the same `identity`,
     a text that describes the data and settings, carries on from there. `spent_s` of the budget are already gone.
     """
-    with sole_run(folder), _curves(folder) as logger:
-        return _fit(network, task, settings, folder / CHECKPOINT, logger, identity, spent_s)
+    with sole_run(folder):
+        return _fit(network, task, settings, folder, identity, spent_s)
 
 
 def _fit(
-    network: nn.Module,
-    task: Task,
-    settings: LoopSettings,
-    checkpoint: Path,
-    logger: TensorBoardLogger,
-    identity: str,
-    spent_s: float,
+    network: nn.Module, task: Task, settings: LoopSettings, folder: Path, identity: str, spent_s: float
 ) -> Outcome:
-    started = time.monotonic()
+    started, checkpoint, curves = time.monotonic(), folder / CHECKPOINT, Curves(folder / "curves")
     learner = _Learner(network, task, settings)
     best = copy.deepcopy(learner.average)
     parts: dict[str, Any] = {
@@ -130,16 +124,16 @@ def _fit(
             last = now
             due = int(progress() * settings.validations) > outcome.validations
             if due or outcome.steps % _LOG_EVERY_STEPS == 1:
-                losses = {f"loss/{name}": term.item() for name, term in terms.items()}
+                losses = {name: term.item() for name, term in terms.items()}
                 if not math.isfinite(total := sum(losses.values())):
                     raise GaitpoiseError(f"Training diverged at step {outcome.steps}. Lower loop.learning_rate.")
-                logger.log_metrics(losses, outcome.steps)
+                curves.log("loss", losses, outcome.steps)
                 bar.update(line, note=f"step {outcome.steps}, loss {total:.3f}")
             bar.update(line, completed=progress())
             if due:
                 outcome.validations = int(progress() * settings.validations)
                 scores = learner.validate()
-                logger.log_metrics({f"validation/{name}": value for name, value in scores.items()}, outcome.steps)
+                curves.log("validation", scores, outcome.steps)
                 if scores:
                     console.print(f"Step {outcome.steps}: {describe(scores)}")
                 if scores.get("score", 0) >= outcome.scores.get("score", -math.inf):
@@ -172,15 +166,6 @@ def sole_run(folder: Path) -> Iterator[None]:
 def refuse_to_overwrite(output: Path) -> None:
     if there := [name for name in (WEIGHTS, CONFIG) if (output / name).exists()]:
         raise GaitpoiseError(f"{output} holds a {there[0]} that would be lost. Choose another output folder.")
-
-
-@contextmanager
-def _curves(folder: Path) -> Iterator[TensorBoardLogger]:
-    logger = TensorBoardLogger(folder, name="curves", version="")
-    try:
-        yield logger
-    finally:
-        logger.finalize("success")
 
 
 class _Learner:
