@@ -2,8 +2,8 @@
 
     python benchmarks/temporal.py [--takes 24] [--bvh DIR] [--backgrounds DIR] [--weizmann DIR] [--temporal MODEL]
 
-Two runs of a quarter of each walk are covered, and the covered frames are scored. Boxes are given, with a detector's
-looseness. Neither network was trained on the kinds in `UNSEEN`.
+Two runs of a quarter of each walk are covered, or with --long one of 80%, and the covered frames are scored. Boxes are
+given, with a detector's looseness. Neither network was trained on the kinds in `UNSEEN`.
 """
 
 from collections import defaultdict
@@ -28,6 +28,7 @@ from gaitpoise.video.reader import Footage
 
 SEEN = ("patch", "object", "wall", "pole")
 UNSEEN = ("leaves", "wheel", "caption", "mosaic", "smoke")
+QUARTERS, LONG = ((1 / 8, 3 / 8), (5 / 8, 7 / 8)), ((0.2, 1),)
 SIDE = 256
 """Occluders are drawn on a square of this many pixels, which is then scaled to the person's height."""
 
@@ -65,10 +66,10 @@ def occluder(kind, sprites, rng):
     return np.dstack([layer[..., :3], alpha])
 
 
-def occlude(take, kind, sprites, rng):
+def occlude(take, kind, runs, sprites, rng):
     """The take's pictures with the occluder on, and what it covers."""
     pictures, covered, count = take.pictures.copy(), np.zeros_like(take.masks), len(take.masks)
-    for first, last in ((count // 8, 3 * count // 8), (5 * count // 8, 7 * count // 8)) if kind != "none" else ():
+    for first, last in (count * np.array(runs)).astype(int) if kind != "none" else ():
         drawn, travel = occluder(kind, sprites, rng), rng.choice([-1, 1]) * 0.3 * (kind == "pole" or rng.random() < 0.4)
         for index in range(first, last):
             box = mask_box(take.masks[index])
@@ -86,7 +87,7 @@ def occlude(take, kind, sprites, rng):
 
 
 def per_frame(engine, take, pictures, rng):
-    boxes = np.array([mask_box(mask) for mask in take.masks])
+    boxes = take.boxes
     boxes += 0.03 * (boxes[:, 3:] - boxes[:, 1:2]) * rng.normal(size=boxes.shape).clip(-2, 2)
     frames = [Frame(n, time_s, picture) for n, (time_s, picture) in enumerate(zip(take.times_s, pictures, strict=True))]
     return [row for _, (row,) in engine.run(frames, {number: [(1, box)] for number, box in enumerate(boxes)})]
@@ -120,15 +121,16 @@ def weizmann(folder):
 @click.option("--bvh", multiple=True, type=options.EXISTING, help="Captured motion for them.")
 @click.option("--backgrounds", type=options.EXISTING)
 @click.option("--weizmann", "real", type=options.EXISTING, help="Score the Weizmann walks instead, five times each.")
+@click.option("--long", is_flag=True, help="Cover all but the first fifth of each walk.")
 @click.option("--model", type=options.EXISTING)
 @click.option("--temporal", type=options.EXISTING)
 @options.occluders
-def main(takes, bvh, backgrounds, real, model, temporal, occluders):
+def main(takes, bvh, backgrounds, real, long, model, temporal, occluders):
     engine, completer, sprites = Engine(ExtractSettings(model=model)), Completer(temporal), read_sprites(occluders)
     stage, rng, scores = Stage(1000, find_bvh(bvh), backgrounds), np.random.default_rng(0), defaultdict(list)
     for take in 5 * list(weizmann(real)) if real else (stage.film(number, 72) for number in range(takes)):
         for kind in ("none", *SEEN, *UNSEEN):
-            pictures, covered = occlude(take, kind, sprites, rng)
+            pictures, covered = occlude(take, kind, LONG if long else QUARTERS, sprites, rng)
             rows = per_frame(engine, take, pictures, rng)
             scores[kind].append([score(each, take.masks, covered) for each in (rows, list(completer.track(rows)))])
     click.echo("| Occluder | Trained on | IoU | Hidden IoU | Height error |\n|---|---|---|---|---|")

@@ -54,11 +54,28 @@ def test_without_boxes_a_wall_leaves_the_height_alone(cli, shared, wall, tmp_pat
     assert all(abs(heights[index] / truths[index].any(1).sum() - 1) < 0.05 for index in BEHIND)
 
 
-def test_a_trained_model_can_replace_the_shipped_one(cli, wall, tmp_path):
-    (tmp_path / "small.yaml").write_text("frames: 12\ntrials: 3\nloop: {validations: 1}")
+def test_a_trained_model_can_replace_the_shipped_one(cli, shared, wall, tmp_path):
+    (tmp_path / "small.yaml").write_text("frames: 12\ntrials: 2\nretakes: 1\nloop: {validations: 1}")
     options = ("--takes", 3, "--steps", 2, "--batch-size", 8, "--config", tmp_path / "small.yaml")
-    assert "after 2 steps" in cli("train", "temporal", "-o", tmp_path / "model", *options)
+    options += ("--footage", shared / "data/weizmann/walk/lyova_walk.avi")
+    options += ("--detector", shared / "models/yolox_nano.onnx", "-o", tmp_path / "model")
+    assert "after 2 steps" in cli("train", "temporal", *options)
+    stored = {file: file.stat().st_mtime_ns for file in tmp_path.glob("model/training/trials-*/*.npz")}
+    assert len(stored) > 3, "three rendered people, and the real one"
+    assert "Resuming from step 2" in cli("train", "temporal", *options)
+    assert stored == {file: file.stat().st_mtime_ns for file in tmp_path.glob("model/training/trials-*/*.npz")}
     (tmp_path / "use.yaml").write_text(json.dumps({"temporal_model": str(tmp_path / "model")}))
     track, _ = extracted(cli, wall[0], tmp_path / "out", "--config", tmp_path / "use.yaml")
     assert len(track) == 50
     assert gaitpoise.load_results(tmp_path / "out")[0].record.recipe.models["temporal_model"]["name"] == "model"
+
+
+def test_footage_without_a_clear_walk_is_refused(cli, shared, walk, tmp_path):
+    options = ("--footage", walk.video, "--detector", shared / "models/yolox_nano.onnx")
+    assert "Nobody in the footage" in cli("train", "temporal", "-o", tmp_path, *options, status=1)
+
+
+def test_training_leaves_a_model_in_its_folder_alone(cli, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    assert "would be lost" in cli("train", "temporal", "-o", tmp_path, status=1)
+    assert [path.name for path in tmp_path.iterdir()] == ["config.json"]

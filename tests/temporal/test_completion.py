@@ -58,12 +58,17 @@ def behind_wall(times, truths, **guess):
     return rows, np.flatnonzero(hidden)
 
 
-def full(row):
-    return place(row.body.silhouette, row.body.origin, SIZE)
+def full(row, size=SIZE):
+    return place(row.body.silhouette, row.body.origin, size)
+
+
+def framed(row, size):
+    return {"silhouette": full(row, size), "visible": place(row.body.visible, row.body.origin, size)}
 
 
 def iou(rows, truths, chosen):
-    return np.mean([(full(rows[i]) & truths[i]).sum() / (full(rows[i]) | truths[i]).sum() for i in chosen])
+    pairs = [(full(rows[i], truths[i].shape), truths[i]) for i in chosen]
+    return np.mean([(found & truth).sum() / (found | truth).sum() for found, truth in pairs])
 
 
 def same(first, second):
@@ -94,6 +99,25 @@ def test_a_wall_does_not_change_the_height(completer, masks, reach):
     rows, hidden = behind_wall(times, truths, reach=reach)
     done = list(completer.track(rows))
     assert all(abs(len(done[i].body.silhouette) / truths[i].any(1).sum() - 1) < 0.05 for i in hidden)
+
+
+def test_half_a_cycle_in_view_gives_the_legs_of_a_long_stretch(completer, masks):
+    times, truths = filmed(masks)
+    rows, hidden = [row_of(i, times[i], truths[i], legs_hidden=i >= 15) for i in range(75)], range(15, 75)
+    done = list(completer.track(rows))
+    assert iou(done, truths, hidden) > iou(rows, truths, hidden)
+    widths = [[mask.any(0).sum() for mask in walk] for walk in ([full(done[i]) for i in hidden], truths[15:])]
+    assert np.corrcoef(widths)[0, 1] > 0.7
+
+
+@pytest.mark.parametrize("zoom", [0.5, 7])
+def test_small_and_very_large_people_are_completed_alike(completer, masks, zoom):
+    truths = [cv2.resize(mask[30:130], None, fx=zoom, fy=zoom) > 127 for mask in masks[:50]]
+    rows, hidden = behind_wall(np.arange(50) / 25, truths)
+    rows = [replace(row, body=replace(row.body, origin=(0, 0), **framed(row, truths[0].shape))) for row in rows]
+    done = list(completer.track(rows))
+    assert iou(done, truths, hidden) > iou(rows, truths, hidden) + 0.02
+    assert all(same(rows[i], done[i]) for i in range(50) if i not in hidden)
 
 
 def test_a_person_who_is_out_of_sight_walks_on(completer, masks):

@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from functools import cached_property
+from itertools import starmap
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import cv2
 import numpy as np
 
-from gaitpoise.geometry import cut, mask_box, to_crop, to_frame
+from gaitpoise.geometry import to_crop, to_frame
 from gaitpoise.models.folder import SHIPPED, model_hash
 from gaitpoise.models.runtime import Recipe, Runner, digest, load_runner
-from gaitpoise.records import Body, Frame, Row
-from gaitpoise.store.track import place
+from gaitpoise.records import Frame, Row
 from gaitpoise.temporal import canvas
 from gaitpoise.temporal.held import Held
 from gaitpoise.temporal.joints import complete_joints
-from gaitpoise.temporal.likeness import FEATURES, REACH_S, compare, is_erratic
+from gaitpoise.temporal.likeness import FEATURES, REACH_S, Likeness, coarse, distances
+from gaitpoise.temporal.redrawing import Mend, corrected, redraw
 
 if TYPE_CHECKING:
     from torch import nn
@@ -39,16 +39,8 @@ LEAST_ROWS = 4
 REACH_FRAMES = 180
 """Bounds the window where frames come faster than 60 a second."""
 
-_BATCH_SIZE = 32
-_HIDDEN_FROM = -1.0
-"""The logit from which a pixel counts as hidden. Keeping a wrong guess costs more than redrawing a seen pixel."""
-
-_FULLER = 0.3
-"""Added to the body's logits. Where a limb's place is in doubt, IoU is best a little below even odds."""
-
-_SEAM = np.ones((3, 3), np.uint8)
-"""Widens the hidden part, or the rim of an occluder that was taken for the body would stay behind."""
-
+_STAGE = "completion"
+_BATCH_SIZE, _TARGETS_BY, _SOURCES_BY = 16, 8, 32
 _LEAST_SHOWN = 0.95
 """A body of which less is on the canvas is not upright, and stays as it is."""
 
@@ -76,27 +68,26 @@ class Completer:
 
             return CompletionGraph(self.folder).eval()
 
-        own, others = (np.zeros((1, count, 3, *canvas.SIZE), np.uint8) for count in (2, 5))
-        shapes = ((1, -1, 3, *canvas.SIZE), (1, -1, 3, *canvas.SIZE), (1, -1, -1, FEATURES))
-        key = f"temporal-{self.sha256[:16]}-{digest([Path(__file__).with_name('network.py')])[:8]}"
-        return load_runner(Recipe(build, (own, others, np.ones((1, 2, 5, FEATURES), np.float32)), shapes, key), "cpu")
+        own, others = np.zeros((1, 2, 9, *canvas.HALF), np.uint8), np.zeros((1, 7, 5, *canvas.HALF), np.uint8)
+        shapes = ((1, -1, 9, *canvas.HALF), (1, -1, 5, *canvas.HALF), (1, -1, FEATURES, -1))
+        key = f"temporal-{self.sha256[:16]}-{digest(map(Path(__file__).with_name, ('network.py', 'redrawing.py')))[:8]}"
+        return load_runner(Recipe(build, (own, others, np.ones((1, 2, FEATURES, 7), np.float32)), shapes, key), "cpu")
 
     def track(self, rows: Iterable[Row]) -> Iterator[Row]:
         """One person's rows, in frame order, whatever their track ids."""
-        for _, (row,) in self._stream(
-            (_Moment(row.frame, row.time_s, (), {0: Held(row)}) for row in rows), nullcontext
-        ):
-            yield row
+        moments = (_Moment(row.frame, row.time_s, (), {0: Held(row)}) for row in rows)
+        return (row for _, (row,) in self._stream(moments, nullcontext))
 
     def video(
         self, frames: Iterable[tuple[Frame, list[Row]]], timing: Timing = nullcontext
     ) -> Iterator[tuple[Frame, list[Row]]]:
         """What `Engine.run` gives, some seconds later. Pictures are let go meanwhile: the frames come back black."""
-        moments = (
-            _Moment(frame.number, frame.time_s, frame.image.shape, {row.track_id: Held(row) for row in rows})
-            for frame, rows in frames
-        )
-        for moment, rows in self._stream(moments, timing):
+
+        def hold(frame: Frame, rows: list[Row]) -> _Moment:
+            with timing(_STAGE):
+                return _Moment(frame.number, frame.time_s, frame.image.shape, {row.track_id: Held(row) for row in rows})
+
+        for moment, rows in self._stream(starmap(hold, frames), timing):
             yield Frame(moment.number, moment.time_s, np.broadcast_to(np.uint8(0), moment.shape)), rows
 
     def _stream(self, moments: Iterable[_Moment], timing: Timing) -> Iterator[tuple[_Moment, list[Row]]]:
@@ -119,37 +110,49 @@ class Completer:
         for moment in window:
             for track_id, held in moment.rows.items():
                 tracks[track_id].append(held)
-        with timing("completion"):
-            completed = {old: Held(new) for rows in tracks.values() for old, new in self._complete(rows, due)}
+        with timing(_STAGE):
+            mends = {held: mend for rows in tracks.values() for held, mend in self._complete(rows, due)}
         for moment in window[start:stop]:
-            yield moment, [completed.get(held, held).row() for held in moment.rows.values()]
+            with timing(_STAGE):
+                rows = [redraw(held.row(), mends.pop(held, None)) for held in moment.rows.values()]
+            yield moment, rows
 
-    def _complete(self, rows: Sequence[Held], due: set[Held]) -> Iterator[tuple[Held, Row]]:
+    def _complete(self, rows: Sequence[Held], due: set[Held]) -> Iterable[tuple[Held, Mend]]:
         """The rows of one track that change."""
         times, seen = np.array([(row.time_s, row.seen) for row in rows]).T
         targets = np.flatnonzero(_needs_completion(times, seen) & [row in due for row in rows])
         if not len(targets):
-            return
+            return ()
         near = slice(*np.searchsorted(times, times[targets[[0, -1]]] + (-REACH_S - 1e-6, REACH_S + 1e-6)))
         rows, times, clear, targets = rows[near], times[near], seen[near] >= CLEAR, targets - near.start
         windows = canvas.locate(rows)
-        canvases = np.stack([canvas.draw(row, window) for row, window in zip(rows, windows, strict=True)])
+        canvases = canvas.draw(rows, windows)
         steps = (windows[targets, 3] - windows[targets, 1]) / canvas.SIZE[0]
-        shown = canvases[targets, 1].sum((1, 2)) / 255 * steps**2
+        shown = np.array([cv2.sumElems(canvases.visible[index])[0] for index in targets]) / 255 * steps**2
         targets = targets[shown >= _LEAST_SHOWN * np.array([rows[index].visible_area for index in targets])]
-        if not len(targets) or is_erratic(canvases[clear, 0], times[clear]):
-            return
-        features = compare(canvases, times, targets)
+        if not len(targets) or (likeness := Likeness(canvases, windows, times)).is_erratic(clear):
+            return ()
+        answers = self._runner.each(_batches(canvases, likeness, targets))
+        corrections = np.concatenate([outputs[0][0] for outputs in answers])[: len(targets)]
+        unlike = distances(coarse(corrected(corrections, canvases.visible[targets])), likeness.shapes)
         points = to_crop(np.array([row.joints[:, :2] for row in rows]), windows, canvas.SIZE)
-        for first in range(0, len(targets), _BATCH_SIZE):
-            batch, likeness = targets[first : first + _BATCH_SIZE], features[first : first + _BATCH_SIZE]
-            sources = likeness[..., -1].any(0)
-            logits = self._runner(canvases[None, batch], canvases[None, sources], likeness[None][:, :, sources])[0][0]
-            logits[:, 0] += _FULLER
-            joints = complete_joints(points, canvases, batch, (logits[:, 0] > 0) * np.uint8(255))
-            for index, own, moved in zip(batch, logits, to_frame(joints, windows[batch], canvas.SIZE), strict=True):
-                row = rows[index].row()
-                yield rows[index], replace(row, body=_redraw(row.body, own, windows[index], moved))
+        joints = to_frame(complete_joints(points, canvases.known, targets, unlike), windows[targets], canvas.SIZE)
+        return zip((rows[index] for index in targets), map(Mend, corrections, windows[targets], joints), strict=True)
+
+
+def _batches(canvases: canvas.Canvases, likeness: Likeness, targets: np.ndarray) -> Iterator[list[np.ndarray]]:
+    """The network's inputs. They are padded to a few shapes, as it compiles kernels for each new one."""
+    lent, targets = canvases.lent(), _padded(targets, _TARGETS_BY)
+    for first in range(0, len(targets), _BATCH_SIZE):
+        batch = targets[first : first + _BATCH_SIZE]
+        sources = likeness.sources(batch)
+        features = likeness.features(batch, padded := _padded(sources, _SOURCES_BY))
+        features[:, -1, len(sources) :] = 0
+        yield [canvases.own(batch)[None], lent[None, padded], features[None]]
+
+
+def _padded(indices: np.ndarray, multiple: int) -> np.ndarray:
+    return np.append(indices, indices[-1:].repeat(-len(indices) % multiple))
 
 
 def _needs_completion(times_s: np.ndarray, seen: np.ndarray) -> np.ndarray:
@@ -162,32 +165,3 @@ def _needs_completion(times_s: np.ndarray, seen: np.ndarray) -> np.ndarray:
 def _reach_back(window: list[_Moment], index: int) -> int:
     """The first index within reach of `index`."""
     return max(bisect_left(window, window[index].time_s - REACH_S, key=attrgetter("time_s")), index - REACH_FRAMES)
-
-
-def _redraw(body: Body, logits: np.ndarray, window: np.ndarray, points: np.ndarray) -> Body:
-    """The body with the canvas's answer in its hidden pixels, or in all of them if none is in view."""
-    everywhere = not body.visible.any()
-    corners = to_frame(mask_box(logits[0] > 0).reshape(2, 2) + np.array([[-1], [1]]), window, canvas.SIZE)
-    low = np.minimum(np.floor(corners[0]), body.origin).astype(int)
-    high = np.maximum(np.ceil(corners[1]), np.add(body.origin, body.silhouette.shape[::-1])).astype(int)
-    size, offset = tuple((high - low)[::-1].tolist()), tuple(body.origin - low)
-    part = to_crop(np.array([low, high]), window, canvas.SIZE).ravel()
-    silhouette = cut(logits[0], part, size, padding=-8) > 0
-    if not everywhere:
-        kept = cut(cv2.dilate(logits[1], _SEAM), part, size, padding=-8) < _HIDDEN_FROM
-        kept &= ~place(body.silhouette & ~body.visible, offset, size)
-        silhouette = (silhouette & ~kept) | (place(body.visible, offset, size) & kept)
-    if not silhouette.any():
-        return body
-    box = mask_box(silhouette)
-    left, top, right, bottom = box.astype(int)
-    visible = (place(body.visible, offset, size) & silhouette)[top:bottom, left:right]
-    return Body(
-        box + np.tile(low, 2).astype(np.float32),
-        (int(low[0] + left), int(low[1] + top)),
-        silhouette[top:bottom, left:right],
-        visible,
-        np.column_stack([points, body.joints[:, 2]]).astype(np.float32),
-        np.count_nonzero(visible) / np.count_nonzero(silhouette),
-        body.score,
-    )

@@ -3,8 +3,7 @@
 import numpy as np
 
 from gaitpoise.joints import MIRRORED
-from gaitpoise.temporal.canvas import SIZE
-from gaitpoise.temporal.likeness import coarse, distances
+from gaitpoise.temporal.canvas import HALF
 
 _PARTS = np.array([0] * 5 + [1] * 6 + [2] * 6)
 """Head, arms and legs."""
@@ -12,11 +11,13 @@ _PARTS = np.array([0] * 5 + [1] * 6 + [2] * 6)
 _OWN_GUESS = 0.25
 
 
-def complete_joints(points: np.ndarray, canvases: np.ndarray, targets: np.ndarray, shapes: np.ndarray) -> np.ndarray:
-    """`[T, 17, 2]` for the rows `targets`, from all rows' canvas `points` and the targets' completed uint8 `shapes`."""
-    columns, rows = np.moveaxis(points.astype(int).clip(0, np.array(SIZE[::-1]) - 1), -1, 0)
-    known = canvases[np.arange(len(points))[:, None], 2, rows, columns] > 127
-    unlike = (distances(coarse(shapes), coarse(canvases[:, 0])) + 0.3) / (known.mean(1) ** 4 + 1e-6)
+def complete_joints(
+    points: np.ndarray, known_places: np.ndarray, targets: np.ndarray, unlike: np.ndarray
+) -> np.ndarray:
+    """`[T, 17, 2]` for the rows `targets`, from all rows' canvas `points` and how `unlike` each target they are."""
+    columns, rows = np.moveaxis((points / 2).astype(int).clip(0, np.array(HALF[::-1]) - 1), -1, 0)
+    known = known_places[np.arange(len(points))[:, None], rows, columns] > 127
+    unlike = (unlike + 0.3) / (known.mean(1) ** 4 + 1e-6)
     sources = np.argsort(unlike, 1)[:, :6]
     own, lent, usable = points[targets, None], points[sources], known[sources]
 

@@ -9,62 +9,69 @@ from torch.nn import functional
 
 from gaitpoise.models.encoders import convolution
 from gaitpoise.models.folder import load_weights, read_config
+from gaitpoise.models.runtime_person import soft_masks
 from gaitpoise.settings import Settings
-from gaitpoise.temporal.canvas import SIZE
+from gaitpoise.temporal.canvas import HALF
 from gaitpoise.temporal.likeness import FEATURES
+from gaitpoise.temporal.redrawing import VISIBLE_VOTE
 
-_GUESS = 0.03
-"""The weight of a pixel that was guessed in its own row, where a known one has 1."""
+_FULLER = 0.25
+"""Added to the body's logits. Where a limb's place is in doubt, IoU is best a little below even odds."""
+
+_HIDDEN_FROM = -1.0
+"""The logit from which a pixel counts as hidden. Keeping a wrong guess costs more than redrawing a seen pixel."""
 
 
 class CompletionSettings(Settings):
-    heads: PositiveInt = 4
+    heads: PositiveInt = 6
     """How many differently weighted averages of the other rows are taken."""
     widths: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (16, 32, 48, 64)
     """Channels at strides 2, 4, 8 and 16."""
 
 
 class CompletionNetwork(nn.Module):
-    grid: Tensor
-
     def __init__(self, settings: CompletionSettings) -> None:
         super().__init__()
         heads, (at_2, at_4, at_8, at_16) = settings.heads, settings.widths
+        self.heads = heads
         self.score = nn.Sequential(
-            nn.Linear(FEATURES, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, heads)
+            nn.Linear(FEATURES, 48), nn.ReLU(), nn.Linear(48, 32), nn.ReLU(), nn.Linear(32, heads)
         )
-        self.down_2 = convolution(4 * (3 + 2 * heads), at_2)
+        self.quality = nn.Sequential(nn.Linear(heads * FEATURES, 32), nn.ReLU(), nn.Linear(32, at_4))
+        self.down_2 = convolution(9 + 5 * heads, at_2)
         self.down_4 = nn.Sequential(convolution(at_2, at_4, 3, stride=2), convolution(at_4, at_4, 3))
         self.down_8 = nn.Sequential(convolution(at_4, at_8, 3, stride=2), convolution(at_8, at_8, 3))
         self.down_16 = nn.Sequential(convolution(at_8, at_16, 3, stride=2), convolution(at_16, at_16, 3))
-        self.position = nn.Parameter(torch.zeros(at_4, SIZE[0] // 4, SIZE[1] // 4))
+        self.position = nn.Parameter(torch.zeros(1, at_4, HALF[0] // 2, HALF[1] // 2))
         self.overall = nn.Conv2d(at_16, at_16, 1)
         self.up_8, self.at_8 = nn.Conv2d(at_16, at_8, 1), convolution(at_8, at_8, 3)
         self.up_4, self.at_4 = nn.Conv2d(at_8, at_4, 1), convolution(at_4, at_4, 3)
         self.up_2, self.at_2 = nn.Conv2d(at_4, at_2, 1), convolution(at_2, at_2, 3)
-        self.shift, self.gains = nn.Conv2d(at_8, 2, 1), nn.Conv2d(at_4, heads + 1, 1)
-        self.detail = nn.Conv2d(at_2, 2 * 4, 3, padding=1)
-        for layer in (self.shift, self.gains, self.detail):
-            nn.init.zeros_(layer.weight)
-        nn.init.zeros_(self.shift.get_parameter("bias"))
-        grid = functional.affine_grid(torch.eye(2, 3)[None], [1, 1, *SIZE], align_corners=False)
-        self.register_buffer("grid", grid, persistent=False)
+        self.answer = nn.Conv2d(at_2, 4 + 2 + heads, 3, padding=1)
+        nn.init.zeros_(self.answer.weight)
+        with torch.no_grad():
+            self.answer.get_parameter("bias").copy_(torch.tensor([0] * 4 + [0.5] + [0.75] * (1 + heads)))
 
-    def forward(self, own: Tensor, others: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        """For B tracks: canvases `[B, T, 3, H, W]` to complete, `[B, N, 3, H, W]` to draw on, and their likeness.
+    def forward(self, own: Tensor, lent: Tensor, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For B tracks: `Canvases.own` of T rows to complete, `Canvases.lent` of S to draw on, and their features.
 
-        Gives logits `[B * T, 2, H, W]` of the whole body and of what is hidden, and averages `[B * T, heads, H, W]`.
+        All stays at half the canvas's size, with a canvas as four channels. Gives logits of the whole body
+        `[B * T, 4, h, w]` and of what is hidden `[B * T, 1, h, w]`, and the averages `[B * T, heads, 4, h, w]`.
         """
-        scores = 2 * self.score(features).float() + 100 * (features[..., -1:] - 1)
-        weights = scores.transpose(2, 3).flatten(1, 2).softmax(2)
-        known = others[:, :, 2].flatten(2).float() / 255 + _GUESS
-        support = (weights @ known).float().reshape(-1, scores.shape[3], *SIZE)
-        averages = (weights @ (known * others[:, :, 0].flatten(2).float())).float().view(support.shape) / 255 / support
+        features = features.transpose(2, 3)
+        weights = (2 * self.score(features).float() + 100 * (features[..., -1:] - 1)).transpose(2, 3).softmax(3)
+        quality = self.quality((weights @ features).flatten(2).flatten(0, 1))
+        weights = (weights / 255).flatten(1, 2).to(quality.dtype)
+        sums, support = (
+            (weights @ planes.flatten(2).to(weights.dtype)).view(quality.shape[0], self.heads, -1, *HALF)
+            for planes in (lent[:, :, :4], lent[:, :, 4:])
+        )
+        averages = sums * (support + 1e-3).reciprocal() - 0.5
 
-        own = own.flatten(0, 1).float() / 255
-        inputs = functional.pixel_unshuffle(torch.cat([own, averages, support], 1), 2)
+        own = own.flatten(0, 1).to(averages.dtype) / 255 - 0.5
+        inputs = torch.cat([own, averages.flatten(1, 2), support.flatten(1, 2)], 1)
         at_2 = self.down_2(inputs.contiguous(memory_format=torch.channels_last))
-        at_4 = self.down_4(at_2) + self.position.to(at_2.dtype)
+        at_4 = self.down_4(at_2) + self.position.to(at_2.dtype) + quality[..., None, None]
         at_8 = self.down_8(at_4)
         at_16 = self.down_16(at_8)
         at_16 = at_16 + self.overall(at_16.mean((2, 3), keepdim=True))
@@ -72,15 +79,9 @@ class CompletionNetwork(nn.Module):
         at_4 = self.at_4(at_4 + functional.interpolate(self.up_4(at_8), scale_factor=2.0))
         at_2 = self.at_2(at_2 + functional.interpolate(self.up_2(at_4), scale_factor=2.0))
 
-        grid = self.grid + 0.05 * _enlarge(self.shift(at_8)).permute(0, 2, 3, 1)
-        fitted = functional.grid_sample(averages, grid, align_corners=False)
-        votes = (torch.cat([own[:, :1], fitted], 1) - 0.5) * (2 + 2 * _enlarge(self.gains(at_4)))
-        detail = 2 * functional.pixel_shuffle(self.detail(at_2), 2).float()
-        return torch.stack([votes.sum(1) + detail[:, 0], 2 * detail[:, 1] + 2 - 6 * own[:, 2]], 1), averages
-
-
-def _enlarge(maps: Tensor) -> Tensor:
-    return functional.interpolate(maps.float().contiguous(), SIZE, mode="bilinear")
+        detail, hidden, trust, gains = (2 * self.answer(at_2)).contiguous().split([4, 1, 1, self.heads], 1)
+        body = detail + 2 * trust * own[:, :4] + (averages * gains[:, :, None]).sum(1)
+        return body, 2 * hidden - 6 * own[:, 8:] - 3, averages
 
 
 class CompletionGraph(nn.Module):
@@ -91,5 +92,12 @@ class CompletionGraph(nn.Module):
         self.network = CompletionNetwork(CompletionSettings.load(**read_config(folder, "temporal")["network"]))
         load_weights(folder, self.network)
 
-    def forward(self, own: Tensor, others: Tensor, features: Tensor) -> Tensor:
-        return self.network(own, others, features)[0][None]
+    def forward(self, own: Tensor, lent: Tensor, features: Tensor) -> Tensor:
+        """uint8 `[1, T, H, W]`, the corrections that `redraw` takes."""
+        body, hidden, _ = self.network(own, lent, features)
+        silhouette, visible = own[0, :, :4] / 255, own[0, :, 4:8] / 255
+        # Widened, or the rim of an occluder that was taken for the body would stay behind.
+        hidden = functional.max_pool2d(hidden, 3, 1, 1)
+        redrawn = torch.maximum(hidden - _HIDDEN_FROM + 0.5, 8 * (silhouette - visible)).clamp(0, 1)
+        corrections = soft_masks(redrawn * (body + _FULLER - VISIBLE_VOTE * (visible - 0.5)))
+        return functional.pixel_shuffle(corrections, 2).transpose(0, 1)

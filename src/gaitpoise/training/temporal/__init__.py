@@ -1,1 +1,1 @@
-"""`gaitpoise train temporal`: learning to complete rendered walks behind pasted occluders."""
+"""`gaitpoise train temporal`: learning to complete rendered and real walks behind pasted occluders."""

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
-from gaitpoise.geometry import cut
+from gaitpoise.geometry import cut, mask_box
 from gaitpoise.synthetic.backdrops import list_photos, painted_backdrop, photo_backdrop
 from gaitpoise.synthetic.body import sample_body
 from gaitpoise.synthetic.bvh import read_bvh
@@ -27,6 +27,9 @@ from gaitpoise.synthetic.wardrobe import sample_outfit
 from gaitpoise.training.degrade import degrade
 
 SIDE = 224
+BODY_SHARE = 0.72
+"""Of a picture's side, how much a person's height takes."""
+
 _CAPTURE_FPS = 30
 _RATES = {7: 1, 10: 2, 15: 3, 20: 2, 25: 8, 30: 2, 50: 1}
 
@@ -38,6 +41,10 @@ class Take:
     """uint8 RGB `[T, H, W, 3]`."""
     masks: np.ndarray
     """bool `[T, H, W]`, the whole body."""
+
+    @property
+    def boxes(self) -> np.ndarray:
+        return np.array([mask_box(mask) for mask in self.masks])
 
 
 class Stage:
@@ -66,7 +73,7 @@ class Stage:
 
         pictures, masks = [], []
         for time_s, pose, turned, zoom, shift in zip(times, poses, azimuths, zooms, shake, strict=True):
-            focal = 0.72 * SIDE * distance / 1.8 * min(zoom, 1.15)
+            focal = BODY_SHARE * SIDE * distance / 1.8 * min(zoom, 1.15)
             camera = Camera.orbit((0, 0.88, 0), distance, (turned, elevation, roll), focal, (SIDE, SIDE))
             sprite = draw(figure.pose(pose)[0], replace(camera, centre=camera.centre + shift), light)
             left = SIDE / 2 + scroll * (time_s - times[-1] / 2)
@@ -74,9 +81,7 @@ class Stage:
             sprite.paste(picture)
             pictures.append(cv2.GaussianBlur(picture, (0, 0), 0.5))
             masks.append(sprite.mask())
-        strip = torch.from_numpy(np.concatenate(pictures)).permute(2, 0, 1)[None].float()  # Degraded all alike.
-        filmed = degrade(strip, 1.5, rng)[0].permute(1, 2, 0).byte().contiguous().numpy()
-        return Take(times, filmed.reshape(-1, SIDE, SIDE, 3), np.stack(masks))
+        return Take(times, degraded(np.stack(pictures), 1.5, rng), np.stack(masks))
 
     def _scene(self, rng: Generator) -> np.ndarray:
         if not self._photos:
@@ -87,12 +92,19 @@ class Stage:
         """Fewer poses than times, if the capture is shorter."""
         file = self._captures[int(rng.integers(len(self._captures)))]
         poses = retarget(read_bvh(file, _CAPTURE_FPS), str(file))
-        steps = _unsteady(rng, times_s) * rng.uniform(0.85, 1.15) * _CAPTURE_FPS
+        steps = _unsteady(rng, times_s) * rng.uniform(0.7, 1.15) * _CAPTURE_FPS
         steps = steps[steps <= len(poses) - 1]
         steps += rng.random() * (len(poses) - 1 - steps[-1])
         before, share = steps.astype(int), (steps % 1)[:, None, None, None]
         poses = (1 - share) * poses[before] + share * poses[np.minimum(before + 1, len(poses) - 1)]
         return _disturbed(rng, mirror(poses) if rng.random() < 0.5 else poses, times_s[: len(poses)])
+
+
+def degraded(pictures: np.ndarray, strength: float, rng: Generator) -> np.ndarray:
+    """A take's pictures, all through the same poor camera."""
+    strip = torch.from_numpy(np.concatenate(pictures)).permute(2, 0, 1)[None].float()
+    torch.manual_seed(int(rng.spawn(1)[0].integers(2**31)))  # The noise is PyTorch's.
+    return degrade(strip, strength, rng)[0].permute(1, 2, 0).byte().contiguous().numpy().reshape(pictures.shape)
 
 
 def wander(rng: Generator, times_s: np.ndarray, every_s: float, shape: tuple[int, ...] = ()) -> np.ndarray:
@@ -110,7 +122,7 @@ def _walked(rng: Generator, figure: Figure, times_s: np.ndarray) -> np.ndarray:
     """Mostly walking. Some run, stand, or stop and start."""
     gait, clearance = Gait().varied(rng, 1.2), figure.arm_clearance
     manner = pick(rng, {"walk": 78, "run": 8, "halt": 9, "stand": 5})
-    pace = gait.cycles_per_s * (1.45 if manner == "run" else rng.uniform(0.75, 1.2))
+    pace = gait.cycles_per_s * (1.45 if manner == "run" else rng.uniform(0.6, 1.2))
     angles = gait.angles(rng.random() + pace * _unsteady(rng, times_s), clearance, running=0.8 * (manner == "run"))
     vigour = {"halt": (0.6 + wander(rng, times_s, 1.5)).clip(0, 1), "stand": 0 * times_s}
     swing = vigour.get(manner, rng.uniform(0.8, 1.05) + 0.06 * wander(rng, times_s, 0.8))[:, None, None]

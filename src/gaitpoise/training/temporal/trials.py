@@ -1,7 +1,9 @@
 """Takes behind moving occluders, as the person network sees them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,9 +12,11 @@ from numpy.random import Generator
 from scipy.interpolate import make_interp_spline
 
 from gaitpoise.extraction.estimator import Estimator, render
+from gaitpoise.files import atomic
 from gaitpoise.geometry import mask_box
 from gaitpoise.occlusion.random import Occluders
-from gaitpoise.records import Row
+from gaitpoise.records import Body, Row
+from gaitpoise.store.track import place
 from gaitpoise.synthetic.chance import pick
 from gaitpoise.tracking.sighting import Sighting
 from gaitpoise.training.temporal.takes import Take, wander
@@ -22,17 +26,42 @@ _KINDS = {"object": 26, "patch": 16, "wall": 28, "pole": 13, "border": 4, "perso
 
 @dataclass(frozen=True)
 class Trial:
-    rows: list[Row]
-    whole: np.ndarray
-    covered: np.ndarray
-    """Both bool `[T, H, W]`: the true body, and the occluder."""
+    """Row-aligned arrays, small enough to keep many and plain enough to store."""
+
+    times_s: np.ndarray
+    observed: np.ndarray
+    boxes: np.ndarray
+    joints: np.ndarray
+    bits: np.ndarray
+    """Packed `[T, 4, H, W]`: the network's silhouette and its visible part, the true body, and the occluder."""
+
+    def masks(self) -> np.ndarray:
+        return np.unpackbits(self.bits, axis=-1).view(bool)
+
+    def rows(self) -> Iterator[Row]:
+        for index, (silhouette, visible, _, _) in enumerate(self.masks()):
+            share = np.count_nonzero(visible) / max(np.count_nonzero(silhouette), 1)
+            body = Body(self.boxes[index], (0, 0), silhouette, visible, self.joints[index], share, 1)
+            yield Row(1, index + 1, float(self.times_s[index]), body, bool(self.observed[index]))
+
+
+def save_trials(path: Path, trials: Sequence[Trial]) -> None:
+    """Those of one take."""
+    columns: dict[str, Any] = {item.name: [getattr(trial, item.name) for trial in trials] for item in fields(Trial)}
+    with atomic(path) as partial:
+        np.savez_compressed(partial, **columns)
+
+
+def load_trials(path: Path) -> list[Trial]:
+    with np.load(path) as columns:
+        return list(map(Trial, *(columns[item.name] for item in fields(Trial))))
 
 
 def stage_trials(
     take: Take, passer: Take, count: int, estimator: Estimator, occluders: Occluders, rng: Generator
 ) -> Iterator[Trial]:
     """Each has one or two runs of frames with one kind of occluder. The frames between them are clear."""
-    boxes = np.array([mask_box(mask) for mask in take.masks])
+    boxes = take.boxes
     clear = estimator.look(list(take.pictures), list(_prompts(boxes, take.times_s, rng)))
     for _ in range(count):
         kind, covered, sightings = pick(rng, _KINDS), np.zeros_like(take.masks), list(clear)
@@ -48,23 +77,25 @@ def stage_trials(
                 shrunk = np.array([mask_box(mask) for mask in take.masks[run] & ~covered[run]])
                 prompts[run] = np.where(shrunk[:, 3:] - shrunk[:, 1:2] > 40, shrunk, prompts[run])
             sightings[run[0] : run[-1] + 1] = estimator.look(list(pictures), list(prompts[run]))
-            if rng.random() < 0.12:
+            if rng.random() < 0.08:
                 first, last = np.sort(rng.choice(run, 2))
                 observed[first : last + 1] = False
         observed[[0, -1]] = True
         covered[~observed] = True
-        yield Trial(_rows(sightings, observed, take), take.masks, covered)
+        yield _trial(take, sightings, observed, covered)
 
 
-def _rows(sightings: list[Sighting], observed: np.ndarray, take: Take) -> list[Row]:
-    rows, boxes = [], np.array([sighting.box for sighting in sightings])
-    bridged = make_interp_spline(take.times_s[observed], boxes[observed], k=1)(take.times_s)
-    for index, sighting in enumerate(sightings):
-        if not observed[index]:
-            sighting = sighting.hidden_at(bridged[index])
-        body = render(sighting, "poise", take.masks.shape[1:])
-        rows.append(Row(1, index + 1, float(take.times_s[index]), body, bool(observed[index])))
-    return rows
+def _trial(take: Take, sightings: list[Sighting], observed: np.ndarray, covered: np.ndarray) -> Trial:
+    """Where the person was not observed, the box moves on in a straight line, as the tracker's does."""
+    boxes, size = np.array([sighting.box for sighting in sightings]), covered.shape[1:]
+    boxes = make_interp_spline(take.times_s[observed], boxes[observed], k=1)(take.times_s).astype(np.float32)
+    bodies = [
+        render(sighting if seen else sighting.hidden_at(box), "poise", size)
+        for sighting, seen, box in zip(sightings, observed, boxes, strict=True)
+    ]
+    found = np.array([[place(mask, body.origin, size) for mask in (body.silhouette, body.visible)] for body in bodies])
+    bits = np.packbits(np.concatenate([found, take.masks[:, None], covered[:, None]], 1), axis=-1)
+    return Trial(take.times_s, observed, boxes, np.array([body.joints for body in bodies]), bits)
 
 
 def _prompts(boxes: np.ndarray, times_s: np.ndarray, rng: Generator) -> np.ndarray:
@@ -76,10 +107,10 @@ def _prompts(boxes: np.ndarray, times_s: np.ndarray, rng: Generator) -> np.ndarr
 
 
 def _runs(count: int, rng: Generator) -> list[np.ndarray]:
-    if rng.random() < 0.4 and count >= 16:
+    if rng.random() < 0.45 and count >= 16:
         halves, shares = np.array_split(np.arange(count), 2), rng.uniform(0.25, 0.7, 2)
     else:
-        halves, shares = [np.arange(count)], rng.triangular(0.1, 0.3, 1.15, 1)
+        halves, shares = [np.arange(count)], rng.triangular(0.1, 0.6, 1.1, 1)
     lengths = [int(np.clip(share * len(half), 1, len(half))) for half, share in zip(halves, shares, strict=True)]
     return [half[rng.integers(len(half) - n + 1) :][:n] for half, n in zip(halves, lengths, strict=True)]
 
