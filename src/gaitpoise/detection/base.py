@@ -18,6 +18,9 @@ class Detections(NamedTuple):
 class Detector(Protocol):
     sha256: str
 
+    def load(self) -> object:
+        """Get ready now, and not on the first picture."""
+
     def __call__(self, image: np.ndarray) -> Detections:
         """The people in a uint8 RGB picture, best first."""
 

@@ -58,6 +58,9 @@ class TransformersDetector:
         recipe = Recipe(build, (np.zeros((1, 96, 128, 3), np.uint8),), ((1, -1, -1, 3),), key, DETECTOR_TRIAL)
         return load_runner(recipe, self._device)
 
+    def load(self) -> object:
+        return self._runner
+
     def __call__(self, image: np.ndarray) -> Detections:
         height, width = image.shape[:2]
         short_side = max(min(height, width), max(height, width) / MAX_ASPECT)

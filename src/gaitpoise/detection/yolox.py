@@ -92,6 +92,9 @@ class YoloxDetector:
 
         return OpenVinoRunner(self._model), _wants_standardised(self._model)
 
+    def load(self) -> object:
+        return self._loaded
+
     def __call__(self, image: np.ndarray) -> Detections:
         runner, standardised = self._loaded
         scale = min(self._height / image.shape[0], self._width / image.shape[1])

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 Given = Mapping[int, Sequence[tuple[int, np.ndarray]]]
 """For each frame number, the track ids and boxes to use in place of detection and tracking."""
 
+Sightings = Iterator[tuple[Frame, list[Entry]]]
+
 BATCH_BOXES, BATCH_BYTES = 128, 64 * 2**20
 """How many given boxes go to the network together, and the most that their frames may take."""
 
@@ -94,8 +96,16 @@ class Engine:
     ) -> Iterator[tuple[Frame, list[Row]]]:
         """Every frame once, in order, with its rows. Frames are read a few seconds ahead, within a memory limit."""
         stats = EngineStats() if stats is None else stats
+        return self.rows(self.sightings(frames, given, stats), stats)
+
+    def sightings(self, frames: Iterable[Frame], given: Given | None, stats: EngineStats) -> Sightings:
+        """The first half of `run`: tracking and the network."""
+        yield from self._track(frames, stats) if given is None else self._follow(frames, given, stats)
+
+    def rows(self, sightings: Sightings, stats: EngineStats) -> Iterator[tuple[Frame, list[Row]]]:
+        """The second half: masks in frame pixels, by the chosen method."""
         track_ids: set[int] = set()
-        for frame, entries in self._track(frames, stats) if given is None else self._follow(frames, given, stats):
+        for frame, entries in sightings:
             rows = self._rows(frame, entries, stats)
             new_ids = {row.track_id for row in rows} - track_ids
             filled = sum(not row.observed for row in rows)
@@ -120,7 +130,7 @@ class Engine:
             for entry, body in zip(entries, bodies, strict=True)
         ]
 
-    def _follow(self, frames: Iterable[Frame], given: Given, stats: EngineStats) -> Iterator[tuple[Frame, list[Entry]]]:
+    def _follow(self, frames: Iterable[Frame], given: Given, stats: EngineStats) -> Sightings:
         for batch in _batches(frames, given, BATCH_BOXES):
             wanted = [(frame.image, box) for frame in batch for _, box in given.get(frame.number, ())]
             with stats.timing("network"):
@@ -128,13 +138,13 @@ class Engine:
             for frame in batch:
                 yield frame, [Entry(track_id, next(sightings), True) for track_id, _ in given.get(frame.number, ())]
 
-    def _track(self, frames: Iterable[Frame], stats: EngineStats) -> Iterator[tuple[Frame, list[Entry]]]:
-        with ThreadPoolExecutor(1, "load") as thread:
-            loading = thread.submit(lambda: self._estimator.runner)
-            from gaitpoise.tracking.tracker import Tracker  # Most of a second of imports that given boxes do without.
-        loading.result()
-
+    def _track(self, frames: Iterable[Frame], stats: EngineStats) -> Sightings:
         detector, settings = self._detector, self.settings.tracking
+        with ThreadPoolExecutor(2, "load") as threads:
+            loading = [threads.submit(detector.load), threads.submit(lambda: self._estimator.runner)]
+            from gaitpoise.tracking.tracker import Tracker  # Most of a second of imports that given boxes do without.
+        for model in loading:
+            model.result()
         detect, look = stats.timing("detection")(detector), stats.timing("network")(self._estimator.look)
         return Tracker(detect, look, settings, stats.counts).run(frames)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,8 +31,8 @@ from gaitpoise.terminal import counted
 from gaitpoise.video.reader import Footage
 from gaitpoise.video.sources import Source
 
-ROWS_AHEAD = 64
-"""In frames: how far tracking may run ahead of completion, which works in bursts."""
+SIGHTINGS_AHEAD, ROWS_AHEAD = 8, 128
+"""In frames: how far tracking may run ahead of the masks, and those ahead of completion, which works in bursts."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,8 @@ class Extractor:
         unused = dict(given.boxes) if given else {}
         with (
             closing(iter(footage)) as frames,
-            closing(ahead(self._rows(frames, given, stats), ROWS_AHEAD, "track")) as done,
+            closing(self._rows(frames, given, stats)) as found,
+            closing(ahead(found, ROWS_AHEAD, "masks")) as done,
             closing(with_progress(done, source.name, footage.expected_frames, self.progress)) as shown,
         ):
             for frame, rows in self.completer.video(shown, stats.timing) if self.completer else shown:
@@ -140,11 +141,13 @@ class Extractor:
 
     def _rows(
         self, frames: Iterator[Frame], given: GivenTracks | None, stats: EngineStats
-    ) -> Iterator[tuple[Frame, list[Row]]]:
+    ) -> Generator[tuple[Frame, list[Row]], None, None]:
         """Frames come back black, so that many can wait for the later stages."""
         timed = iter(stats.timing("decode")(lambda: next(frames, None)), None)
-        for frame, rows in self.engine.run(timed, given.boxes if given else None, stats):
-            yield replace(frame, image=np.broadcast_to(np.uint8(0), frame.image.shape)), rows
+        sightings = self.engine.sightings(timed, given.boxes if given else None, stats)
+        with closing(ahead(sightings, SIGHTINGS_AHEAD, "track")) as tracked:
+            for frame, rows in self.engine.rows(tracked, stats):
+                yield replace(frame, image=np.broadcast_to(np.uint8(0), frame.image.shape)), rows
 
 
 def _content_hash(footage: Footage) -> str:

@@ -21,7 +21,7 @@ EXACT = "gaitpoise_float32"
 MOST_THREADS = 8
 """More than one Python thread can feed."""
 
-_QUEUED_PER_STREAM = 3
+_QUEUED_PER_STREAM = 8
 
 
 class OpenVinoRunner(Runner):

@@ -14,7 +14,7 @@ import cloudpickle
 import psutil
 
 from gaitpoise.parallel.processes import cores, gpus, helper
-from gaitpoise.parallel.threads import no_library_threads
+from gaitpoise.parallel.threads import pipelining
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
@@ -98,7 +98,7 @@ def _on_this_machine(
 
 
 def _work_here(work: Callable[[Job], Done], job: Job) -> Done:
-    with no_library_threads():
+    with pipelining():
         return work(job)
 
 

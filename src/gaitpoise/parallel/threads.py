@@ -1,5 +1,6 @@
 """Threads within one process: one for each stage of a pipeline, and none within a stage."""
 
+import sys
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -25,12 +26,14 @@ def ahead(items: Iterator[Item], count: int, name: str) -> Generator[Item, None,
 
 
 @contextmanager
-def no_library_threads() -> Iterator[None]:
-    """NumPy and OpenCV stay on the thread that calls them. On arrays as small as ours, their pools only spin."""
-    threads = cv2.getNumThreads()
+def pipelining() -> Iterator[None]:
+    """NumPy and OpenCV stay on the thread that calls them, as on small arrays their pools only spin."""
+    threads, interval_s = cv2.getNumThreads(), sys.getswitchinterval()
     cv2.setNumThreads(1)
+    sys.setswitchinterval(2e-4)  # The usual 5 ms is longer than a network takes to run out of work.
     try:
         with threadpool_limits(1, "blas"):
             yield
     finally:
         cv2.setNumThreads(threads)
+        sys.setswitchinterval(interval_s)
