@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 
 from gaitpoise.exporting.labels import POSES, Label
 from gaitpoise.files import write_image
+from gaitpoise.parallel.processes import cores
 from gaitpoise.store.folder import RECORD_NAMES, Record
 from gaitpoise.store.results import Recipe
 from gaitpoise.store.track import Track
@@ -37,8 +39,14 @@ class ExportRecord(Record):
 
 def write_png(root: Path, label: Label, track: Track) -> list[int]:
     """Write every row as a 0/255 picture of the frame's size. Returns the frames written."""
-    for index, frame in enumerate(track.frame):
-        write_image(root.joinpath(*label, f"{frame:06d}.png"), track.full_frame(index).view(np.uint8) * 255)
+
+    def write(index: int) -> None:
+        write_image(
+            root.joinpath(*label, f"{track.frame[index]:06d}.png"), track.full_frame(index).view(np.uint8) * 255
+        )
+
+    with ThreadPoolExecutor(cores()) as threads:
+        list(threads.map(write, range(len(track))))
     return track.frame.tolist()
 
 
