@@ -92,7 +92,7 @@ def draw(rows: Sequence[Held], windows: np.ndarray) -> Canvases:
         cv2.warpAffine(row.sketch.visible, matrices[index], SIZE[::-1], visible, _SAMPLING)
         hidden = cv2.morphologyEx(cv2.subtract(silhouette, visible), cv2.MORPH_OPEN, _RIM)
         doubt = cv2.convertScaleAbs(cv2.blur(cv2.resize(hidden, HALF[::-1]), (9, 3)), alpha=6)
-        cv2.max(np.maximum(~doubt, _GUESSED_PIXEL), cv2.resize(visible, HALF[::-1]), known[index])
+        cv2.max(np.maximum(255 - doubt, _GUESSED_PIXEL), cv2.resize(visible, HALF[::-1]), known[index])
     return Canvases(silhouettes, visibles, known)
 
 

@@ -5,6 +5,8 @@ The second part carries the phase through frames that show no legs, and needs no
 head that rises and falls tell the phase as well, once slow changes of view are taken out.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -143,7 +145,7 @@ class _Diagonals:
         return pairs.reshape(2, -1).take(self._partners, 1) * self._exists
 
     def averages(
-        self, tables: list[tuple[np.ndarray, tuple[float, ...]]], targets: np.ndarray, sources: np.ndarray
+        self, tables: Sequence[tuple[np.ndarray, Sequence[float]]], targets: np.ndarray, sources: np.ndarray
     ) -> list[np.ndarray]:
         """One `[2, T, S]` for each table and each of its spans in seconds."""
         lags = (self._times_s - self._times_s[targets, None]).astype(np.float32)

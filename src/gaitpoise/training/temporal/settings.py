@@ -26,9 +26,9 @@ class TemporalSettings(Settings):
     footage: tuple[Path, ...] = ()
     """Videos of real walks, to learn from besides the rendered ones. They need no labels."""
     detector: str = DEFAULT_DETECTOR
-    takes: int = Field(260, ge=2)
+    takes: int = Field(default=260, ge=2)
     """Rendered people. Each takes about 15 MB of memory."""
-    frames: int = Field(72, ge=8)
+    frames: int = Field(default=72, ge=8)
     """The most that a take has."""
     trials: PositiveInt = 5
     """Occluded versions of each take."""

@@ -40,7 +40,7 @@ class Trial:
 
     def rows(self) -> Iterator[Row]:
         for index, (silhouette, visible, _, _) in enumerate(self.masks()):
-            share = np.count_nonzero(visible) / max(np.count_nonzero(silhouette), 1)
+            share = int(np.count_nonzero(visible)) / max(int(np.count_nonzero(silhouette)), 1)
             body = Body(self.boxes[index], (0, 0), silhouette, visible, self.joints[index], share, 1)
             yield Row(1, index + 1, float(self.times_s[index]), body, bool(self.observed[index]))
 
