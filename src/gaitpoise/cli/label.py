@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from gaitpoise.settings import DeviceName
 
 
-@click.command()
+@click.command(short_help="Add model-labelled masks and joints to boxed people.")
 @click.argument("source", metavar="SET", type=options.EXISTING)
 @click.option("-o", "--output", required=True, type=options.PATH, help="The COCO file to write.")
 @click.option("--model", type=options.EXISTING, help="The person network to label with.  [default: shipped]")

@@ -62,7 +62,8 @@ def export(
         )
     if sequences:
         first, subjects = sequences[0], counted(len({sequence.subject for sequence in sequences}), "subject")
-        notes.insert(0, f"{subjects}; subject/type/view of the first: {first.subject}/{first.type}/{first.view}")
+        hint = "" if labels else " (--labels can say how the inputs' names give these)"
+        notes.insert(0, f"{subjects}; subject/type/view of the first: {first.subject}/{first.type}/{first.view}{hint}")
     return ExportSummary(dest, len(results), len(sequences), kept, notes)
 
 

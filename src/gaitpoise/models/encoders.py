@@ -43,7 +43,7 @@ class TransformerPyramid(nn.Module):
     def __init__(self, name: str, size: tuple[int, int], pretrained: bool) -> None:
         super().__init__()
         self.transformer: Any = timm_features(name, pretrained, out_indices=(-1,), img_size=size, patch_size=16)
-        self.transformer.norm = True  # type: ignore[assignment]
+        self.transformer.norm = True
         self.details = nn.ModuleList(convolution(*pair, 3, stride=2) for pair in ((3, 32), (32, 64), (64, 96)))
 
     def forward(self, images: Tensor) -> list[Tensor]:
