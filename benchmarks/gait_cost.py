@@ -51,9 +51,9 @@ def sweep(dataset, tracks):
     with tempfile.TemporaryDirectory() as folder:
         extract(videos[:1], Path(folder, "first"), tracks=tracks)
         with timed(seconds, "extraction"):
-            extract(videos, Path(folder, "clean"), tracks=tracks)
+            extract(videos, Path(folder, "clean"), tracks=tracks, workers=1)
         with timed(seconds, "sweep"), patch.object(Embedder, "__call__", timed(seconds, "embedding")(embed)):
-            evaluate_gait(dataset, Path(folder, "report"), settings)
+            evaluate_gait(dataset, Path(folder, "report"), settings, workers=1)
     click.echo(f"{len(videos)} videos: " + ", ".join(f"{name} {value:.1f} s" for name, value in seconds.items()))
     click.echo(
         f"Without embedding: {(seconds['sweep'] - seconds['embedding']) / seconds['extraction']:.2f} extractions"

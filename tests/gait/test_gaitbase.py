@@ -10,9 +10,9 @@ import torch
 
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.gait.embedder import Embedder
-from gaitpoise.gait.network import COLUMNS, GaitClassifier
+from gaitpoise.gait.network import COLUMNS, GaitBase, GaitClassifier
 from gaitpoise.gait.settings import GaitNetworkSettings
-from gaitpoise.gait.weights import from_opengait, load_gait_weights
+from gaitpoise.gait.weights import GaitWeights, from_opengait, load_gait_weights
 from gaitpoise.training.gait_losses import identity_loss, triplet_loss
 
 
@@ -79,6 +79,28 @@ def test_shipped_embedding_ignores_direction_and_which_walks_share_frames(golden
     for index in (0, 1, 3):
         turned = np.roll(frames[walks[index], :, ::-1], 1, 2)
         assert np.linalg.norm(embedder(turned)[0] - together[index]) < 0.01 * np.linalg.norm(together[index])
+
+
+@pytest.mark.parametrize("pooling", ["max", "power-mean"])
+def test_walks_are_embedded_as_in_training(pooling):
+    torch.manual_seed(0)
+    network = GaitBase(GaitNetworkSettings(channels=(4, 4, 8, 8), embedding=8, pooling=pooling)).eval()
+    frames = np.random.default_rng(0).integers(0, 256, (40, 64, 64), np.uint8)
+    walks = [np.arange(40), np.array([3, 3, 3, 35]), np.arange(33, 40)]
+    for walk, found in zip(walks, Embedder(GaitWeights(network, pooling, "", None))(frames, walks), strict=True):
+        expected = network(torch.from_numpy(frames[None, walk][..., COLUMNS]) / 255)[0].detach().numpy()
+        assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)
+
+
+def test_guessed_legs_disturb_the_embedding_less_once_they_are_discounted(golden):
+    clear, walk = np.load(golden / "gaitbase_inference.npz")["sequence"], np.arange(72)
+    guessed, seen = clear.copy(), np.ones((72, 16), np.float32)
+    guessed[:, 40:, 24:40], seen[24:, 10:] = 255, 0
+    embedder, frames = Embedder(load_gait_weights()), np.concatenate([clear, guessed, guessed])
+    truth, full = embedder(frames, [walk[:24], walk])
+    discounted, all_hidden = embedder(frames, [walk, walk[:24]], [seen, 0 * seen[:24]])
+    assert np.linalg.norm(discounted - truth) < 0.7 * np.linalg.norm(full - truth)
+    np.testing.assert_allclose(all_hidden, truth, atol=1e-3)
 
 
 class Touch:

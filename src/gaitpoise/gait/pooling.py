@@ -13,7 +13,7 @@ from torch import Tensor
 
 from gaitpoise.gait.settings import Pooling
 
-_OWN_STRIP, _WHOLE_FRAME = 1.0, 4.0
+_OWN_STRIP, _WHOLE_FRAME = 1.0, 7.0
 """How fast a strip's weight falls with its own hidden share, and with its frame's, which also upsets the alignment."""
 
 

@@ -1,5 +1,5 @@
 # A sixteenth of the published network's cost, in small batches, for a CPU.
-network: {channels: [16, 32, 64, 128], embedding: 128, mirror: true}
+network: {channels: [16, 32, 64, 128], embedding: 128, pooling: power-mean, mirror: true}
 walks_per_subject: 4
 frames_per_walk: 8
 views: {rotation: 0.1, erase: 0.15, roughness: 0.5}
