@@ -12,6 +12,9 @@ from gaitpoise.tracking.appearance import Appearance
 INSIDE = 128
 """The level from which a pixel of a soft mask belongs to the person."""
 
+CLEAR = 0.9
+"""From this share in view, a body or a part of one counts as seen whole."""
+
 _END = 0.05
 """The share of the body's height that counts as its end."""
 
@@ -38,9 +41,11 @@ class Sighting:
 
     @cached_property
     def legs_hidden(self) -> bool:
-        """Whether the head is in view, and the lowest part of the body is not."""
-        (_, top, _, bottom), (_, seen_top, _, seen_bottom) = (mask_box(m >= INSIDE) for m in (self.whole, self.visible))
-        return bool(seen_top - top < _END * (bottom - top) < bottom - seen_bottom)
+        """Whether the body is in view down to some height and not below it, as behind a wall but not a passer-by."""
+        visible, whole = self.visible >= INSIDE, self.whole >= INSIDE
+        (_, top, _, bottom), cut_at = mask_box(whole), int(mask_box(visible)[3])
+        above = np.count_nonzero(whole[:cut_at])
+        return bool(bottom - cut_at > _END * (bottom - top) and np.count_nonzero(visible) > CLEAR * above)
 
     def overlap(self, other: Self) -> float:
         """The IoU of the two visible masks. Unlike their boxes, two people share none of them."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from gaitpoise.records import Frame
 from gaitpoise.tracking.appearance import Appearance
-from gaitpoise.tracking.sighting import Sighting
+from gaitpoise.tracking.sighting import CLEAR, Sighting
 
 MEMORY_S = 1.0
 """Speed and colours are averaged over about one gait cycle."""
@@ -45,7 +45,8 @@ class End:
         sides = weights @ (boxes[:, 2:] - boxes[:, :2]) / weights.sum()
         self.box = np.concatenate([centres[0] - sides / 2, centres[0] + sides / 2])
         # The network guesses hidden legs too short, and each guess would shorten the box for the next.
-        if steps[0].sighting.legs_hidden and (known := [s.sighting.box for s in older if not s.sighting.legs_hidden]):
+        known = [step.sighting.box for step in older if step.sighting.visible_fraction > CLEAR]
+        if known and steps[0].sighting.legs_hidden:
             self.box[1::2] = boxes[0, 1], boxes[0, 1] + max(sides[1], np.median([box[3] - box[1] for box in known[:9]]))
         self.height = float(self.box[3] - self.box[1])
         self.appearance = Appearance.pooled([step.sighting.appearance for step in steps])

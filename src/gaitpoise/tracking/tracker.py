@@ -8,7 +8,7 @@ the gap, where motion, size and colours from both sides agree. Frames are held b
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count, product, takewhile
+from itertools import count, product
 
 import numpy as np
 
@@ -25,6 +25,9 @@ Look = Callable[[Sequence[np.ndarray], Sequence[np.ndarray]], list[Sighting]]
 """Runs the network on each box in its image."""
 
 Detect = Callable[[np.ndarray], Detections]
+
+Claims = deque[tuple[float, Sighting] | None]
+"""For each of a track's next frames, how badly what is seen there fits, and that sighting; None if too badly."""
 
 LOOK_AHEAD_S = 0.11
 """Frames this close to the next one go to the network with it, in one batch, on boxes predicted for all of them."""
@@ -96,6 +99,8 @@ class Tracker:
             return True
         if any(track.hits < MIN_HITS or track.detected_s < scene.time_s for track in live):
             return True
+        if any(track not in live and track.steps[-1].time_s >= scene.time_s for track in self._tracks):
+            return True  # Lost since the keyframe, on a path where changes already count as explained.
         for track in live:
             end = track.tail()
             scene.explain([track.steps[-1].sighting.box, *(end.predict(f.time_s) for f in stretch[::-3])])
@@ -103,12 +108,15 @@ class Tracker:
 
     def _carry(self, tracks: list[Track], frames: list[Frame], end_of: Callable[[Track], End]) -> None:
         """Extend tracks from these ends of theirs through the frames, each for as far as it gets."""
-        ahead: dict[Track, deque[tuple[float, Sighting] | None]] = {}
-        batch: list[Frame] = []
+        ahead: dict[Track, Claims] = {}
+        stop = 0
         for index, frame in enumerate(frames):
-            batch = batch[1:] or list(takewhile(lambda f: abs(f.time_s - frame.time_s) < LOOK_AHEAD_S, frames[index:]))  # noqa: B023
+            if index == stop:
+                stop += sum(abs(other.time_s - frame.time_s) < LOOK_AHEAD_S for other in frames[index:])
+            wanted = {track: frames[index:stop] for track in tracks if not ahead.get(track)}
             # A claim that failed on a box predicted from further back gets a second look.
-            ahead |= self._claims({t: end_of(t) for t in tracks if not (ahead.get(t) and ahead[t][0])}, batch)
+            wanted |= {track: [frame] for track in tracks if track not in wanted and not ahead[track][0]}
+            ahead |= self._claims(wanted, end_of)
             claims = [(*claim, track) for track in tracks if (claim := ahead[track].popleft())]
             tracks = []
             for _, sighting, track in sorted(claims, key=lambda claim: claim[0]):
@@ -118,16 +126,18 @@ class Tracker:
             if not tracks:
                 return
 
-    def _claims(self, ends: dict[Track, End], frames: list[Frame]) -> dict[Track, deque[tuple[float, Sighting] | None]]:
-        """For each track and frame, what is seen where it is expected and how badly that fits; None if too badly."""
-        wanted = [
-            (track, end, frame.image, end.predict(frame.time_s)) for track, end in ends.items() for frame in frames
+    def _claims(self, wanted: dict[Track, list[Frame]], end_of: Callable[[Track], End]) -> dict[Track, Claims]:
+        ends = {track: end_of(track) for track in wanted}
+        looks = [
+            (track, frame.image, end.predict(frame.time_s))
+            for track, end in ends.items()
+            for frame in wanted[track][: None if len(track.steps) > 1 else 1]  # One step gives no speed.
         ]
-        sightings = self._look([image for _, _, image, _ in wanted], [box for *_, box in wanted])
-        claims: dict[Track, deque[tuple[float, Sighting] | None]] = {track: deque() for track in ends}
-        for (track, end, _, box), sighting in zip(wanted, sightings, strict=True):
+        sightings = self._look([image for _, image, _ in looks], [box for *_, box in looks])
+        claims: dict[Track, Claims] = {track: deque() for track in wanted}
+        for (track, _, box), sighting in zip(looks, sightings, strict=True):
             overlap = box_iou(box, sighting.box)
-            change = end.appearance.distance(sighting.appearance) / MAX_COLOUR_DISTANCE
+            change = ends[track].appearance.distance(sighting.appearance) / MAX_COLOUR_DISTANCE
             fits = _is_person(sighting) and overlap >= MIN_STEP_OVERLAP and change < MAX_STEP_COLOUR_CHANGE
             claims[track].append((change - overlap, sighting) if fits else None)
         return claims
