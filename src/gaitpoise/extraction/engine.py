@@ -141,7 +141,7 @@ class Engine:
     def _track(self, frames: Iterable[Frame], stats: EngineStats) -> Sightings:
         detector, settings = self._detector, self.settings.tracking
         with ThreadPoolExecutor(2, "load") as threads:
-            loading = [threads.submit(detector.load), threads.submit(lambda: self._estimator.runner)]
+            loading = threads.submit(detector.load), threads.submit(lambda: self._estimator.runner)
             from gaitpoise.tracking.tracker import Tracker  # Most of a second of imports that given boxes do without.
         for model in loading:
             model.result()

@@ -24,7 +24,7 @@ def _samples(size: tuple[int, int]) -> list[Arrays]:
     """People on loose boxes, half of them behind a patch."""
     from gaitpoise.datasets.crops import read_crops
 
-    people, rng, samples = read_crops(PEOPLE, 48), np.random.default_rng(0), []
+    people, rng, samples = read_crops(PEOPLE, 48), np.random.default_rng(0), list[Arrays]()
     for picture, box in zip(people.pixels[..., :3].copy(), people.boxes, strict=True):
         if rng.random() < 0.5:
             top, left = rng.integers(40, 160, 2)
@@ -32,7 +32,7 @@ def _samples(size: tuple[int, int]) -> list[Arrays]:
         loose = (box + rng.normal(0, 8, (1, 4))).astype(np.float32)
         window = crop_windows(loose, size)
         samples.append((cut(picture, window[0], size)[None], boxes_to_crop(loose, window, size)))
-    return list(samples)
+    return samples
 
 
 def _agree(found: list[Arrays], exact: list[Arrays]) -> bool:

@@ -15,6 +15,7 @@ from filelock import FileLock
 from gaitpoise.files import atomic
 from gaitpoise.models.runtime import Recipe, cache_folder, digest
 from gaitpoise.models.runtime_openvino import CORE, openvino
+from gaitpoise.terminal import console
 
 KEPT = 16
 """How many conversions stay in the cache: those used last."""
@@ -30,6 +31,7 @@ def converted(recipe: Recipe) -> openvino.Model:
     path = cache_folder() / "openvino" / f"{recipe.key}-{setting:08x}" / "model.xml"
     with ExitStack() as stack:
         if not path.exists():
+            console.print("Preparing a network for this processor. That is done once.")
             with suppress(OSError):  # One at a time, so that no two processes do the same, or take the memory at once.
                 path.parents[1].mkdir(parents=True, exist_ok=True)
                 stack.enter_context(FileLock(path.parents[1] / ".lock"))
