@@ -41,7 +41,7 @@ def occluded_footage(walkers, output, settings):
 
 @click.command(help=__doc__)
 @click.option("--ablation/--no-ablation", default=True)
-@click.option("--steps", default=200, help="Of each arm.")
+@click.option("--steps", default=100, help="Of each arm.")
 @options.config
 @click.option("-o", "--output", required=True, type=options.PATH)
 def main(ablation, steps, config, output):
