@@ -13,7 +13,7 @@ from gaitpoise.store.track import Track
 POSES = "poses"
 """The folder of poses, which lies beside the subjects."""
 _NO_VIEW = "000"
-_CASIA_B = re.compile(r"(?:^|/)(?P<subject>\d{3})-(?P<type>[a-z]{2}-\d\d)-(?P<view>\d{3})$", re.IGNORECASE)
+CASIA_B_NAME = re.compile(r"(?:^|/)(?P<subject>\d{3,})-(?P<type>[a-z]{2}-\d\d)-(?P<view>\d{3})$", re.IGNORECASE)
 _EMPTY_SCENE = re.compile(r"\d{3}-bkgrd-\d{3}$", re.IGNORECASE)
 _FOLDERS = ("{subject}/{type}/{view}", "{subject}/{type}")
 
@@ -50,7 +50,7 @@ def _fields(name: str, template: str | None) -> dict[str, str]:
         if match := _pattern(template).search(name):
             return match.groupdict()
         raise GaitpoiseError(f"The input '{name}' does not match the labels '{template}'.")
-    matches = (pattern.search(name) for pattern in (_CASIA_B, *map(_pattern, _FOLDERS)))
+    matches = (pattern.search(name) for pattern in (CASIA_B_NAME, *map(_pattern, _FOLDERS)))
     return {} if _EMPTY_SCENE.search(name) else next((match.groupdict() for match in matches if match), {})
 
 

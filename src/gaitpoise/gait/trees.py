@@ -2,33 +2,25 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
 from gaitpoise.errors import GaitpoiseError
+from gaitpoise.exporting.labels import CASIA_B_NAME, Label
 from gaitpoise.files import is_image, natural_key
 from gaitpoise.gait.protocol import Protocol
 from gaitpoise.gait.sequences import ALL, Dataset, Role, Walk, some_of
 from gaitpoise.gait.stored import holds_silhouettes
 from gaitpoise.video.sources import VIDEO_SUFFIXES
 
-_CASIA_B = re.compile(r"(\d{3,})-([a-z]{2}-\d\d)-(\d{3})")
 LAYOUTS = """Expected one of:
   DATASET/001-nm-01-090.avi          CASIA-B videos, in any subfolders
   DATASET/001/nm-01/090/*.png        silhouettes
   DATASET/001/nm-01/090/090.pkl      OpenGait pickles
   a CSV manifest with the columns video, subject, role"""
-
-
-class Label(NamedTuple):
-    subject: str
-    type: str
-    view: str
 
 
 class Partition(BaseModel):
@@ -86,7 +78,7 @@ def _find(root: Path) -> dict[Label, Path]:
     leaves = []
     for folder, files in _folders(root):
         for file in files:
-            match = file.suffix.lower() in VIDEO_SUFFIXES and _CASIA_B.fullmatch(file.stem.lower())
+            match = file.suffix.lower() in VIDEO_SUFFIXES and CASIA_B_NAME.fullmatch(file.stem.lower())
             if match and (first := videos.setdefault(Label(*match.groups()), file)) != file:
                 raise GaitpoiseError(f"{first} and {file} are the same sequence. Keep one in the data set.")
         if any(is_image(file) or file.suffix.lower() == ".pkl" for file in files):
