@@ -38,5 +38,5 @@ def _samples(size: tuple[int, int]) -> list[Arrays]:
 def _agree(found: list[Arrays], exact: list[Arrays]) -> bool:
     masks, exact_masks = (np.array([outputs[0] for outputs in each]) >= INSIDE for each in (found, exact))
     shifts = np.array([one[1] - other[1] for one, other in zip(found, exact, strict=True)])[..., :2]
-    changed = np.count_nonzero(masks != exact_masks) / max(np.count_nonzero(exact_masks), 1)
+    changed = (masks != exact_masks).sum() / (exact_masks.sum() + 1)
     return bool(changed <= MOST_MASK_CHANGE and np.median(np.abs(shifts)) <= MOST_JOINT_SHIFT_PX)
