@@ -61,3 +61,11 @@ def small(shared, tmp_path_factory):
     save_model(root / "model", "person", create_network(shape), shape, {})
     read_crops(shared / "data/lsp", most=60).save(root / "people.safetensors")
     return SimpleNamespace(model=root / "model", people=root / "people.safetensors")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_helpers_by_chance():
+    """Whether helper processes start depends on the clock. A test that wants them sets this delay to 0."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gaitpoise.parallel.jobs.ALONE_S", 3600)
+        yield
