@@ -98,7 +98,7 @@ def test_written_video_reads_back_with_its_times_and_can_be_entered_midway(walk,
 def test_a_cut_off_video_keeps_its_readable_part(walk, tmp_path, suffix):
     path = tmp_path / f"walk.{suffix}"
     encode(path, walk.images * 4, **({"movflags": "faststart"} if suffix == "mp4" else {}))
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10 | 1])  # Odd, so inside a TS packet.
     footage = Footage(path)
     assert 10 < len(list(footage)) < 35
     assert "cut off" in footage.faults[0]
