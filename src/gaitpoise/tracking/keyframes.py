@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
-from gaitpoise.geometry import cut
+from gaitpoise.detection.base import resize
 from gaitpoise.records import Frame
 
 STRETCH_BYTES = 100 * 2**20
@@ -64,4 +64,4 @@ class Scene:
     def _shrunk(self, frame: Frame) -> np.ndarray:
         height, width = self._shape[:2]
         size = max(round(height * self._scale), 1), max(round(width * self._scale), 1)
-        return cut(frame.image, np.array([0, 0, width, height], np.float32), size)
+        return resize(frame.image, size)
