@@ -89,7 +89,13 @@ class _Evaluation:
         results, anew = Results(self.matching, self.settings.distance, self.settings.seed), self._anew
         self.sweep.recipe(self.walks[0], self.methods[0], [CLEAN])  # Models are fetched before any helper needs them.
         done = spread(
-            self.walks, self.embed, lambda: anew().embed, device=self._embedder.device, workers=workers, ray=ray
+            self.walks,
+            self.embed,
+            lambda: anew().embed,
+            device=self._embedder.device,
+            workers=workers,
+            ray=ray,
+            gpu_bytes_each=self.settings.extract.worker_gpu_bytes,
         )
         with progress_bar() as bar, closing(done):
             embedded = dict(bar.track(done, len(self.walks), description="Walks"))

@@ -53,7 +53,8 @@ class Estimator:
         code = digest(sorted(Path(models.__file__).parent.glob("*.py")))
         example = np.zeros((1, *self.size, 3), np.uint8), np.zeros((1, 4), np.float32)
         count, key = 1 if self.batch_size == 1 else -1, f"person-{self.sha256[:16]}-{code[:8]}"
-        recipe = Recipe(build, example, ((count, *self.size, 3), (count, 4)), key, person_trial(self.size))
+        shapes = (count, *self.size, 3), (count, 4)
+        recipe = Recipe(build, example, shapes, key, person_trial(self.size), replayable=True)
         return load_runner(recipe, self._device, side_by_side=True)
 
     def look(self, images: Sequence[np.ndarray], boxes: Sequence[np.ndarray]) -> list[Sighting]:

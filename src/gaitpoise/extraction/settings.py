@@ -40,3 +40,8 @@ class ExtractSettings(Settings):
     @classmethod
     def _accept_paths(cls, detector: object) -> object:
         return str(detector) if isinstance(detector, Path) else detector
+
+    @property
+    def worker_gpu_bytes(self) -> int:
+        """The GPU memory that a process needs for itself. It shares all networks with the others but a segmenter."""
+        return 4 * 2**30 if self.segmenter else 0

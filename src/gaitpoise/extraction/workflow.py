@@ -59,6 +59,7 @@ def extract(
         device=chosen.device if ray else here.engine.device,
         workers=workers,
         ray=ray,
+        gpu_bytes_each=chosen.worker_gpu_bytes,
         cores_each=2 if len(sources) > 1 and _has_large_frames(sources[0]) else 1,
     )
     while jobs:  # Two runs share the work, each coming back later to what the other holds.

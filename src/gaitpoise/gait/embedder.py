@@ -33,7 +33,9 @@ class Embedder:
         self._batch_size = 32 if device == "cpu" else 256
         key = f"gait-{weights.sha256[:16]}-{digest([Path(__file__), Path(network.__file__)])[:8]}"
         example, shapes = (np.zeros((2, *FRAME_SHAPE), np.uint8),), ((-1, *FRAME_SHAPE),)
-        self._run = load_runner(Recipe(lambda: _Backbone(self._network.backbone).eval(), example, shapes, key), device)
+        backbone = self._network.backbone
+        recipe = Recipe(lambda: _Backbone(backbone).eval(), example, shapes, key, replayable=True)
+        self._run = load_runner(recipe, device)
 
     def __call__(
         self, frames: np.ndarray, walks: Sequence[np.ndarray] | None = None, seen: Sequence[np.ndarray] | None = None

@@ -11,12 +11,15 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+import cloudpickle
 import numpy as np
 
 from gaitpoise.files import sha256
+from gaitpoise.parallel import host
 
 if TYPE_CHECKING:
     from torch import nn
@@ -61,6 +64,8 @@ class Recipe:
     key: str | None
     """Changes whenever the network's weights or code do. None for a network that must not be traced."""
     trial: Trial | None = None
+    replayable: bool = False
+    """Whether the kernels that it launches follow from its inputs' shapes alone, so that a GPU may record them."""
 
 
 def cache_folder() -> Path:
@@ -76,6 +81,8 @@ def digest(files: Iterable[Path]) -> str:
 
 def resolve_device(name: str) -> str:
     """`choose_device`, without the second that importing PyTorch takes on a machine that has no GPU driver."""
+    if host.line:
+        return host.line.device.partition(":")[0]
     if name == "cpu" or (name == "auto" and not _has_gpu_driver()):
         return "cpu"
     from gaitpoise.device import choose_device
@@ -100,6 +107,25 @@ def load_runner(recipe: Recipe, device: str, side_by_side: bool = False) -> Runn
         from gaitpoise.models.runtime_openvino import OpenVinoRunner
 
         return OpenVinoRunner(converted(recipe), side_by_side)
+    return _HostedRunner(recipe, host.line) if host.line else _torch_runner(recipe, device)
+
+
+def _torch_runner(recipe: Recipe, device: str) -> Runner:
     from gaitpoise.models.runtime_torch import TorchRunner
 
-    return TorchRunner(recipe.build(), device, batched=recipe.shapes[0][0] == -1)
+    return TorchRunner(recipe.build(), device, recipe.shapes[0][0] == -1, recipe.replayable)
+
+
+class _HostedRunner(Runner):
+    """It waits for each batch, as other helpers keep the GPU busy meanwhile."""
+
+    def __init__(self, recipe: Recipe, line: host.Line) -> None:
+        load = cloudpickle.dumps(partial(_torch_runner, recipe))
+        self._key, self._joins = recipe.key or hashlib.sha256(load).hexdigest(), recipe.shapes[0][0] == -1
+        self._line = line
+        self._load: bytes | None = load
+
+    def each(self, batches: Iterable[Arrays]) -> Iterator[list[np.ndarray]]:
+        for inputs in batches:
+            outputs, self._load = self._line.ask(self._key, self._load, self._joins, inputs), None
+            yield outputs

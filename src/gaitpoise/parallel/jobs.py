@@ -5,14 +5,15 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import lru_cache, partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 import cloudpickle
 import psutil
 
+from gaitpoise.parallel.host import Line, hosting
 from gaitpoise.parallel.processes import cores, gpus, helper
 from gaitpoise.parallel.threads import pipelining
 
@@ -22,7 +23,7 @@ Done = TypeVar("Done")
 ALONE_S = 2.0
 """Helpers start once the work has lasted this long, as starting one takes about as long."""
 
-WORKER_BYTES, WORKER_GPU_BYTES = 2 * 2**30, 4 * 2**30
+WORKER_BYTES = 2 * 2**30
 """The free memory that each worker is given."""
 
 
@@ -35,29 +36,35 @@ def spread(
     workers: int | None = None,
     ray: str | None = None,
     cores_each: int = 1,
+    gpu_bytes_each: int = 0,
 ) -> Generator[tuple[Job, Done], None, None]:
     """Each job with its result, as they finish. A job's exception is raised here. That, or closing, ends the others.
 
     This process calls `work`. Every other calls `start` once to get its own, so `start`, jobs and results must pickle.
-    A job whose worker dies is done again, and must allow for that. `workers` is the number of local processes, this
-    one included; by default as many as the cores and the free memory allow. With `ray`, the cluster does all jobs.
+    A job whose worker dies is done again, and must allow for that. `workers` is the number of local processes that
+    do jobs; by default as many as the cores and the free memory allow. With a GPU and several of them, this process is
+    not one, but runs their networks. `gpu_bytes_each` is for those that it cannot. With `ray`, the cluster does all.
     """
     remote = partial(_work_elsewhere, cloudpickle.dumps(start), os.getcwd())  # noqa: PTH109
     if ray:
         from gaitpoise.parallel.cluster import on_cluster
 
         return on_cluster(jobs, remote, ray, device)
-    workers = workers or min(cores() // cores_each, _fitting_in_memory(device))
-    return _on_this_machine(jobs, partial(_work_here, work), remote, min(workers, len(jobs)), device)
+    workers = min(workers or min(cores() // cores_each, _fitting_in_memory(device, gpu_bytes_each)), len(jobs))
+    return _on_this_machine(jobs, partial(_work_here, work), remote, workers, device)
 
 
-def _fitting_in_memory(device: str) -> int:
+def _fitting_in_memory(device: str, gpu_bytes_each: int) -> int:
     fitting = psutil.virtual_memory().available // WORKER_BYTES
-    if count := len(gpus(device)):
+    if gpu_bytes_each and (count := len(gpus(device))):
         import torch
 
-        return min(fitting, count * max(torch.cuda.mem_get_info()[0] // WORKER_GPU_BYTES, 1))
+        return min(fitting, count * max(torch.cuda.mem_get_info()[0] // gpu_bytes_each, 1))
     return fitting
+
+
+def _hosted_devices(device: str) -> list[str]:
+    return [] if device == "cpu" else [f"{device}:{index}" for index in range(max(len(gpus(device)), 1))]
 
 
 def _on_this_machine(
@@ -65,13 +72,16 @@ def _on_this_machine(
 ) -> Generator[tuple[Job, Done], None, None]:
     waiting, over = deque(jobs), Future[Any]()
     returned: SimpleQueue[tuple[Job, Future[Done] | None]] = SimpleQueue()
+    hosted = _hosted_devices(device) if workers > 1 else []
 
-    def feed(number: int) -> None:
+    def feed(number: int, line: Line | None) -> None:
         """Keep one helper busy. The job of one that dies comes back without a result."""
-        if wait([over], ALONE_S).done or not waiting:
+        if wait([over], 0 if hosted else ALONE_S).done or not waiting:
             return
-        with helper(number, max(cores() // workers, 1), device) as process, suppress(IndexError):
+        with helper(number, max(cores() // workers, 1), device, line) as process, suppress(IndexError):
             wait([over, process.submit(int)], return_when=FIRST_COMPLETED)
+            if line:
+                line.connection.close()  # The helper's copy is then the last, so the host notices its death.
             alive = True
             while alive and not over.done():
                 job, future = waiting.popleft(), None
@@ -81,20 +91,23 @@ def _on_this_machine(
                 returned.put((job, future if alive else None))
 
     def take() -> tuple[Job, Future[Done] | None]:
+        """A host leaves the jobs to its helpers while any is left, as its own would slow down its answers."""
+        while hosted and not all(each.done() for each in feeding):
+            with suppress(Empty):
+                return returned.get(timeout=0.1)
         with suppress(IndexError):
             if returned.empty():
                 return waiting.popleft(), None
         return returned.get()
 
-    with ThreadPoolExecutor(max(workers, 1), "feed") as threads:
-        try:
-            for number in range(1, workers):
-                threads.submit(feed, number)
-            for _ in jobs:
-                job, future = take()
-                yield job, future.result() if future else work(job)
-        finally:
-            over.set_result(None)
+    with ExitStack() as stack:
+        lines = enumerate(stack.enter_context(hosting(hosted, workers))) if hosted else None
+        threads = stack.enter_context(ThreadPoolExecutor(max(workers, 1), "feed"))
+        stack.callback(over.set_result, None)
+        feeding = [threads.submit(feed, *each) for each in lines or ((number, None) for number in range(1, workers))]
+        for _ in jobs:
+            job, future = take()
+            yield job, future.result() if future else work(job)
 
 
 def _work_here(work: Callable[[Job], Done], job: Job) -> Done:

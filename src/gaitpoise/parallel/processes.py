@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 import loky
 import psutil
 
+from gaitpoise.parallel import host
+
 _KEEP_FREED_MEMORY = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**25))
 """Otherwise glibc hands each large temporary array back to the system, and pays page faults for the next."""
 
@@ -31,20 +33,20 @@ def gpus(device: str) -> list[str]:
 
 
 @contextmanager
-def helper(number: int, threads: int, device: str) -> Iterator[loky.ProcessPoolExecutor]:
+def helper(number: int, threads: int, device: str, line: host.Line | None = None) -> Iterator[loky.ProcessPoolExecutor]:
     """One process, which ends with the block or with this process. Helpers take the GPUs in turn; this is number 0."""
     environment = _KEEP_FREED_MEMORY | {"OMP_NUM_THREADS": str(threads)}
     environment["LOKY_MAX_MEMORY_LEAK_SIZE"] = str(2**60)  # It would take loaded models for a leak, and restart.
     if names := gpus(device):
         environment["CUDA_VISIBLE_DEVICES"] = names[number % len(names)]
-    process = loky.ProcessPoolExecutor(1, initializer=_depend_on, initargs=(os.getpid(),), env=environment)
+    process = loky.ProcessPoolExecutor(1, initializer=_depend_on, initargs=(os.getpid(), line), env=environment)
     try:
         yield process
     finally:
         process.shutdown(kill_workers=True)
 
 
-def _depend_on(parent: int) -> None:
+def _depend_on(parent: int, line: host.Line | None) -> None:
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):
             process = psutil.Process(parent)
@@ -52,5 +54,6 @@ def _depend_on(parent: int) -> None:
                 time.sleep(0.2)
         os._exit(1)
 
+    host.line = line
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # A terminal sends Ctrl-C to all, and the parent deals with it.
     threading.Thread(target=watch, daemon=True).start()

@@ -66,7 +66,8 @@ def train_on(
     method = GIVEN if walks[0].stored else method
     if method != GIVEN:
         work = partial(_extract, sweep, method, occlusions)
-        done = spread(walks, work, lambda: work, device=sweep.extractors[0].device, workers=workers, ray=ray)
+        device, gpu_bytes = sweep.extractors[0].device, sweep.settings.extract.worker_gpu_bytes
+        done = spread(walks, work, lambda: work, device=device, workers=workers, ray=ray, gpu_bytes_each=gpu_bytes)
         with progress_bar() as bar, closing(done):
             list(bar.track(done, len(walks), description="Walks"))
     data = f"{name} ({method} silhouettes, {'clean and occluded' if occlusions[1:] else 'clean'})"
