@@ -3,17 +3,15 @@
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from fractions import Fraction
 from pathlib import Path
 
 import av
-import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from gaitpoise.errors import UnreadableInput
 from gaitpoise.files import check_size
 from gaitpoise.records import Frame
+from gaitpoise.video.filters import Converter, deinterlaced
 
 _NOT_VIDEO = {"concat": "a playlist", "dash": "a playlist", "hls": "a playlist", "tty": "text"}
 _PLAYLIST_SUFFIXES = {".ffconcat", ".m3u", ".m3u8", ".mpd", ".sdp"}
@@ -38,7 +36,7 @@ class VideoFile:
         with self._open() as container:
             stream = self._stream(container)
             stream.thread_type = "AUTO"
-            reformatter, aspect = VideoReformatter(), stream.sample_aspect_ratio or 1
+            aspect = stream.sample_aspect_ratio or 1
             slots: deque[float] = deque()
             origin_s = float((stream.start_time or 0) * (stream.time_base or 0)) if start_s else None
             if origin_s is not None and stream.start_time is not None:
@@ -46,13 +44,12 @@ class VideoFile:
                     container.seek(int((origin_s + start_s) * av.time_base))
             timed = self._timed(self._decode(container, stream, slots), slots, origin_s)
             timed = (item for item in timed if item[0] >= start_s)
-            for number, (time_s, picture) in enumerate(_deinterlaced(timed), 1):
+            for number, (time_s, picture) in enumerate(deinterlaced(timed), 1):
                 if number == 1:
                     width, height = max(round(picture.width * aspect), 1), picture.height
                     check_size(self.path, width, height)
-                    matrix = _display_matrix(picture)
-                image = reformatter.reformat(picture, width, height, "rgb24").to_ndarray()
-                yield Frame(number, time_s, _upright(image, matrix))
+                    convert = Converter(picture, width, height)
+                yield Frame(number, time_s, convert(picture))
 
     def _open(self) -> InputContainer:
         if self.path.suffix.lower() in _PLAYLIST_SUFFIXES:
@@ -155,38 +152,3 @@ def _lacks_bytes(path: Path, format: str) -> bool:
             _, found, properties = file.read(2**16).partition(_ASF_FILE_PROPERTIES)
             return bool(found) and size < int.from_bytes(properties[24:32], "little")
     return False
-
-
-def _deinterlaced(timed: Iterator[tuple[float, av.VideoFrame]]) -> Iterator[tuple[float, av.VideoFrame]]:
-    """One progressive picture for each picture. The filter starts at the first interlaced one."""
-    graph = None
-    times: deque[float] = deque()
-    for index, (time_s, picture) in enumerate(timed):
-        if graph is None and picture.interlaced_frame:
-            graph, shape = av.filter.Graph(), (picture.width, picture.height, picture.format.name)
-            source = graph.add_buffer(width=shape[0], height=shape[1], format=picture.format, time_base=Fraction(1))
-            bwdif = graph.add("bwdif", "mode=send_frame:deint=interlaced")
-            graph.link_nodes(source, bwdif, graph.add("buffersink")).configure()
-        if graph is None:
-            yield time_s, picture
-            continue
-        times.append(time_s)
-        picture.pts = index
-        graph.vpush(picture.reformat(*shape))
-        if len(times) > 1:  # The filter looks one picture ahead.
-            yield times.popleft(), graph.vpull()
-    if graph is not None:
-        graph.vpush(None)
-        yield times.popleft(), graph.vpull()
-
-
-def _display_matrix(picture: av.VideoFrame) -> np.ndarray:
-    """The 2x2 matrix by which a player multiplies the row vector (x, y). It holds mirroring as well as rotation."""
-    stored = picture.side_data.get("DISPLAYMATRIX")
-    return np.eye(2) if stored is None else np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2].astype(float)
-
-
-def _upright(image: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    if abs(matrix[0, 1]) > abs(matrix[0, 0]):
-        image, matrix = image.swapaxes(0, 1), matrix[::-1]
-    return np.ascontiguousarray(image[:: -1 if matrix[1, 1] < 0 else 1, :: -1 if matrix[0, 0] < 0 else 1])
