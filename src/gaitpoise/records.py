@@ -19,6 +19,10 @@ class Frame:
     image: np.ndarray
     """uint8 RGB `[H, W, 3]`."""
 
+    def blackened(self) -> "Frame":
+        """This frame with a picture that takes no memory, so that many can wait for later stages."""
+        return Frame(self.number, self.time_s, np.broadcast_to(np.uint8(0), self.image.shape))
+
 
 @dataclass(frozen=True)
 class Body:

@@ -4,13 +4,12 @@ import hashlib
 import os
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
 from time import perf_counter
 
-import numpy as np
 from filelock import Timeout
 
 from gaitpoise import __version__
@@ -142,12 +141,11 @@ class Extractor:
     def _rows(
         self, frames: Iterator[Frame], given: GivenTracks | None, stats: EngineStats
     ) -> Generator[tuple[Frame, list[Row]], None, None]:
-        """Frames come back black, so that many can wait for the later stages."""
         timed = iter(stats.timing("decode")(lambda: next(frames, None)), None)
         sightings = self.engine.sightings(timed, given.boxes if given else None, stats)
         with closing(ahead(sightings, SIGHTINGS_AHEAD, "track")) as tracked:
             for frame, rows in self.engine.rows(tracked, stats):
-                yield replace(frame, image=np.broadcast_to(np.uint8(0), frame.image.shape)), rows
+                yield frame.blackened(), rows
 
 
 def _content_hash(footage: Footage) -> str:

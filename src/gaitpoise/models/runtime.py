@@ -29,7 +29,7 @@ Arrays = Sequence[np.ndarray]
 
 
 class Runner(ABC):
-    """A network that is ready to run, for one thread at a time."""
+    """A network that is ready to run. On a GPU, it is for one thread at a time."""
 
     @abstractmethod
     def each(self, batches: Iterable[Arrays]) -> Iterator[list[np.ndarray]]:

@@ -48,12 +48,19 @@ class OpenVinoRunner(Runner):
     def each(self, batches: Iterable[Arrays]) -> Iterator[list[np.ndarray]]:
         running: deque[openvino.InferRequest] = deque()
         for inputs in batches:
-            running.append(self._idle.pop() if self._idle else self._compiled.create_infer_request())
-            running[-1].start_async(list(inputs))
+            running.append(self._start(inputs))
             if len(running) >= _QUEUED_PER_STREAM * self._streams:
                 yield self._finish(running.popleft())
         while running:
             yield self._finish(running.popleft())
+
+    def _start(self, inputs: Arrays) -> openvino.InferRequest:
+        try:
+            request = self._idle.pop()
+        except IndexError:
+            request = self._compiled.create_infer_request()
+        request.start_async(list(inputs))
+        return request
 
     def _finish(self, request: openvino.InferRequest) -> list[np.ndarray]:
         request.wait()

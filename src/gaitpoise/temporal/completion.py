@@ -3,9 +3,10 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from itertools import starmap
+from itertools import chain, repeat, starmap
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -110,8 +111,8 @@ class Completer:
         for moment in window:
             for track_id, held in moment.rows.items():
                 tracks[track_id].append(held)
-        with timing(_STAGE):
-            mends = {held: mend for rows in tracks.values() for held, mend in self._complete(rows, due)}
+        with timing(_STAGE), ThreadPoolExecutor(2, "complete") as threads:  # One prepares while the other waits.
+            mends = dict(chain.from_iterable(threads.map(self._complete, tracks.values(), repeat(due))))
         for moment in window[start:stop]:
             with timing(_STAGE):
                 rows = [redraw(held.row(), mends.pop(held, None)) for held in moment.rows.values()]

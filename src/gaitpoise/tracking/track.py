@@ -32,7 +32,7 @@ class End:
 
     def __init__(self, steps: list[Step]) -> None:
         self.time_s = steps[0].time_s
-        steps, older = _within(steps, MEMORY_S), _within(steps, HEIGHT_MEMORY_S)
+        steps, all_steps = _within(steps, MEMORY_S), steps
         times = np.array([step.time_s for step in steps]) - self.time_s
         boxes = np.array([step.sighting.box for step in steps])
         # The box of a half-hidden person is partly a guess.
@@ -45,8 +45,8 @@ class End:
         sides = weights @ (boxes[:, 2:] - boxes[:, :2]) / weights.sum()
         self.box = np.concatenate([centres[0] - sides / 2, centres[0] + sides / 2])
         # The network guesses hidden legs too short, and each guess would shorten the box for the next.
-        known = [step.sighting.box for step in older if step.sighting.visible_fraction > CLEAR]
-        if known and steps[0].sighting.legs_hidden:
+        older = _within(all_steps, HEIGHT_MEMORY_S) if steps[0].sighting.legs_hidden else []
+        if known := [step.sighting.box for step in older if step.sighting.visible_fraction > CLEAR]:
             self.box[1::2] = boxes[0, 1], boxes[0, 1] + max(sides[1], np.median([box[3] - box[1] for box in known[:9]]))
         self.height = float(self.box[3] - self.box[1])
         self.appearance = Appearance.pooled([step.sighting.appearance for step in steps])
