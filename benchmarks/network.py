@@ -20,7 +20,7 @@ from gaitpoise.models.runtime import resolve_device
 def main(device, batches):
     device = resolve_device(device or "auto")
     estimator = Estimator(SHIPPED_PERSON, device)
-    count = estimator.batch_size
+    count = estimator.runner.batches(1000)[0].stop
     crops = np.random.default_rng(0).integers(0, 256, (count, *estimator.size, 3), np.uint8)
     batch = crops, np.float32([[32, 16, 96, 176]] * count)
     for _ in ("warming up", "timed"):

@@ -117,6 +117,12 @@ def test_the_fast_runtime_agrees_with_float32_pytorch(street, device):
         np.testing.assert_allclose(one.box, other.box, atol=1.5)
 
 
+def test_a_crops_result_does_not_depend_on_its_batch(street):
+    estimator = Estimator(SHIPPED_PERSON, "cpu")
+    (alone,), among = (estimator.glance([street] * count, BOXES[:1].repeat(count, 0)) for count in (1, 35))
+    assert all(np.array_equal(one.whole, alone.whole) and np.array_equal(one.joints, alone.joints) for one in among)
+
+
 def test_one_walk_gives_one_track_whatever_came_before(engine, shared):
     clips = [list(Footage(shared / f"data/kth_walking/person01/person01_{name}_1.mp4")) for name in ("d4", "d1")]
     alone = tracked(engine, clips[0])

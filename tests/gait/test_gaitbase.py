@@ -47,6 +47,15 @@ def test_an_opengait_checkpoint_gives_opengaits_embedding(golden, tensors, tmp_p
     assert np.linalg.norm(compiled - expected["embedding"]) < 0.01 * np.linalg.norm(compiled)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_a_gpu_gives_the_cpus_embedding():
+    frames = np.zeros((300, 64, 64), np.uint8)
+    for frame, (left, right) in zip(frames, np.random.default_rng(0).integers(2, 20, (300, 2)), strict=True):
+        frame[:, 32 - left : 32 + right] = 255
+    on_cpu, on_gpu = (Embedder(load_gait_weights(None), device)(frames) for device in ("cpu", "cuda"))
+    assert np.linalg.norm(on_gpu - on_cpu) < 0.02 * np.linalg.norm(on_cpu)
+
+
 def test_losses_and_gradients_match_opengait(golden, tensors):
     arrays = np.load(golden / "gaitbase_losses.npz")
     expected = json.loads((golden / "gaitbase_losses.json").read_text())["network_batch"]

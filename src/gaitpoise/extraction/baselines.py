@@ -40,10 +40,11 @@ class PoseSilhouettes:
     """Gives bodies the silhouettes that the shipped Pose2Sil draws on their joints."""
 
     def __init__(self, device: str) -> None:
-        key = f"pose2sil-{model_hash(SHIPPED_POSE2SIL, 'pose2sil')[:16]}-{digest([Path(pose2sil.__file__)])[:8]}"
-        example, self._on_cpu = np.zeros((1, len(NAMES), 2), np.float32), device == "cpu"
-        shape = (1 if self._on_cpu else -1, *example.shape[1:])
-        self._runner = load_runner(Recipe(_PoseGraph, (example,), (shape,), key), device, side_by_side=True)
+        code = digest([Path(__file__), Path(pose2sil.__file__)])
+        key = f"pose2sil-{model_hash(SHIPPED_POSE2SIL, 'pose2sil')[:16]}-{code[:8]}"
+        example, shape = np.zeros((2, len(NAMES), 2), np.float32), (-1, len(NAMES), 2)
+        recipe = Recipe(_PoseGraph, (example,), (shape,), key, replayable=True)
+        self._runner = load_runner(recipe, device, side_by_side=True)
 
     def __call__(self, bodies: Sequence[Body], frame_size: tuple[int, ...]) -> list[Body]:
         if not bodies:
@@ -51,7 +52,7 @@ class PoseSilhouettes:
         points = np.stack([body.joints[:, :2] for body in bodies]).astype(np.float32)
         windows = canvas_windows(torch.from_numpy(points)).numpy()
         scaled = to_crop(points, windows, (2, 2)) - 1  # Half precision could not hold frame pixels.
-        batches = zip(scaled[:, None] if self._on_cpu else scaled[None])
+        batches = ([scaled[batch]] for batch in self._runner.batches(len(bodies)))
         canvases = (canvas for (batch,) in self._runner.each(batches) for canvas in batch)
         posed = []
         for body, canvas, window in zip(bodies, canvases, windows, strict=True):

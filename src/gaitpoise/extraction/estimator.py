@@ -39,8 +39,6 @@ class Estimator:
         self.folder, self._device = folder, device
         self.size = NetworkSettings.load(**read_config(folder, "person")["network"]).size
         self.sha256 = model_hash(folder, "person")
-        self.batch_size = 1 if device == "cpu" else 128
-        """A CPU does best with one fixed shape, and a crop's result then does not depend on which others it met."""
 
     @cached_property
     def runner(self) -> Runner:
@@ -51,9 +49,8 @@ class Estimator:
             return PersonGraph(load_network(self.folder)).eval()
 
         code = digest(sorted(Path(models.__file__).parent.glob("*.py")))
-        example = np.zeros((1, *self.size, 3), np.uint8), np.zeros((1, 4), np.float32)
-        count, key = 1 if self.batch_size == 1 else -1, f"person-{self.sha256[:16]}-{code[:8]}"
-        shapes = (count, *self.size, 3), (count, 4)
+        example = np.zeros((2, *self.size, 3), np.uint8), np.zeros((2, 4), np.float32)
+        shapes, key = ((-1, *self.size, 3), (-1, 4)), f"person-{self.sha256[:16]}-{code[:8]}"
         recipe = Recipe(build, example, shapes, key, person_trial(self.size), replayable=True)
         return load_runner(recipe, self._device, side_by_side=True)
 
@@ -83,7 +80,7 @@ class Estimator:
             crops.extend(pixels)
             return pixels, prompts[batch]
 
-        batches = (slice(start, start + self.batch_size) for start in range(0, len(boxes), self.batch_size))
+        batches = runner.batches(len(boxes))
         answers = (answer for outputs in runner.each(map(inputs, batches)) for answer in zip(*outputs, strict=True))
         sightings = []
         for window, prompt, (masks, joints, extent, presence) in zip(windows, prompts, answers, strict=True):

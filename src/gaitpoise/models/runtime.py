@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 Arrays = Sequence[np.ndarray]
 """A network's inputs or outputs, all with the batch as their first axis."""
 
+GPU_BATCH = 128
+
 
 class Runner(ABC):
     """A network that is ready to run. On a GPU, it is for one thread at a time."""
@@ -34,6 +36,10 @@ class Runner(ABC):
     @abstractmethod
     def each(self, batches: Iterable[Arrays]) -> Iterator[list[np.ndarray]]:
         """The outputs for each batch. Later batches are under way while the caller deals with earlier ones."""
+
+    def batches(self, count: int) -> list[slice]:
+        """The best way to divide `count` items among calls of a `side_by_side` network."""
+        return [slice(start, start + GPU_BATCH) for start in range(0, count, GPU_BATCH)]
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         (outputs,) = self.each([inputs])
@@ -101,7 +107,7 @@ def _has_gpu_driver() -> bool:
 
 
 def load_runner(recipe: Recipe, device: str, side_by_side: bool = False) -> Runner:
-    """On the CPU, the batches of a `side_by_side` network each get a core, as do the parts of a batch of free size."""
+    """On the CPU, the batches of a `side_by_side` network each get a core, as do the parts of another's batch."""
     if device == "cpu" and recipe.key:
         from gaitpoise.models.runtime_conversion import converted
         from gaitpoise.models.runtime_openvino import OpenVinoRunner

@@ -1,8 +1,9 @@
 """Running a graph through OpenVINO on the CPU."""
 
 import os
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,48 +22,68 @@ EXACT = "gaitpoise_float32"
 MOST_THREADS = 8
 """More than one Python thread can feed."""
 
-_QUEUED_PER_STREAM = 8
+_QUEUED_PER_STREAM = 4
+_GROUP = 4
+"""A group of crops shares each layer's weights while they are in the cache. Larger groups gain no more."""
 
 
 class OpenVinoRunner(Runner):
     """Small networks run on one core each, side by side, which is faster than splitting their layers.
 
-    Any other network takes half the cores. It runs beside the small ones, and threads that compete wait by spinning.
+    They are compiled for each length of batch, as fixed shapes run much faster. Any other network takes half the cores.
+    It runs beside the small ones, and threads that compete wait by spinning.
     """
 
     def __init__(self, model: openvino.Model, side_by_side: bool = False) -> None:
+        self._model, self._fixes = model, side_by_side
         self._splits = model.input(0).partial_shape[0].is_dynamic
-        side_by_side |= self._splits
-        threads = min(cores() if side_by_side else max(cores() // 2, 1), MOST_THREADS)
-        self._streams = threads if side_by_side else 1
+        threads = min(cores() if self._splits else max(cores() // 2, 1), MOST_THREADS)
+        self._streams = threads if self._splits else 1
         options = {"NUM_STREAMS": self._streams, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-        exact = {"INFERENCE_PRECISION_HINT": "f32"} if model.has_rt_info(EXACT) else {}
-        self._compiled = CORE.compile_model(model, "CPU", options | exact)
-        self._idle: list[openvino.InferRequest] = []
+        self._options = options | ({"INFERENCE_PRECISION_HINT": "f32"} if model.has_rt_info(EXACT) else {})
+        self._compiled = {1: self._compile(1)}
+        self._idle: dict[int, list[openvino.InferRequest]] = defaultdict(list)
+
+    def batches(self, count: int) -> list[slice]:
+        """Groups as long as they keep all cores busy, and then single items."""
+        grouped = count - count % (_GROUP * self._streams)
+        starts = [*range(0, grouped, _GROUP), *range(grouped, count + 1)]
+        return [slice(*ends) for ends in pairwise(starts)]
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        parts = min(len(inputs[0]), self._streams) if self._splits else 1
+        parts = min(len(inputs[0]), self._streams)
         shares = self.each(zip(*(np.array_split(array, parts) for array in inputs), strict=True))
         return [np.concatenate(pieces) for pieces in zip(*shares, strict=True)]
 
     def each(self, batches: Iterable[Arrays]) -> Iterator[list[np.ndarray]]:
-        running: deque[openvino.InferRequest] = deque()
+        running: deque[tuple[int, openvino.InferRequest]] = deque()
         for inputs in batches:
             running.append(self._start(inputs))
             if len(running) >= _QUEUED_PER_STREAM * self._streams:
-                yield self._finish(running.popleft())
+                yield self._finish(*running.popleft())
         while running:
-            yield self._finish(running.popleft())
+            yield self._finish(*running.popleft())
 
-    def _start(self, inputs: Arrays) -> openvino.InferRequest:
+    def _compile(self, length: int) -> openvino.CompiledModel:
+        model = self._model
+        if self._fixes:
+            model = model.clone()
+            model.reshape({one: [length, *list(one.partial_shape)[1:]] for one in model.inputs})
+        return CORE.compile_model(model, "CPU", self._options)
+
+    def _start(self, inputs: Arrays) -> tuple[int, openvino.InferRequest]:
+        length = len(inputs[0]) if self._fixes else 1
+        if length not in self._compiled:
+            self._compiled[length] = self._compile(length)
         try:
-            request = self._idle.pop()
+            request = self._idle[length].pop()
         except IndexError:
-            request = self._compiled.create_infer_request()
+            request = self._compiled[length].create_infer_request()
         request.start_async(list(inputs))
-        return request
+        return length, request
 
-    def _finish(self, request: openvino.InferRequest) -> list[np.ndarray]:
+    def _finish(self, length: int, request: openvino.InferRequest) -> list[np.ndarray]:
         request.wait()
-        self._idle.append(request)
-        return [tensor.data.copy() for tensor in request.output_tensors]
+        outputs = [tensor.data.copy() for tensor in request.output_tensors]
+        self._idle[length].append(request)
+        return outputs

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from gaitpoise.errors import GaitpoiseError
-from gaitpoise.models.runtime import Arrays, Runner
+from gaitpoise.models.runtime import GPU_BATCH, Arrays, Runner
 
-BATCH_SIZES = {"cuda": (32, 128), "mps": (2, 8, 32, 128)}
+BATCH_SIZES = {"cuda": (32, GPU_BATCH), "mps": (2, 8, 32, GPU_BATCH)}
 """Batches are filled up to one of these, as a GPU takes up to seconds to plan its kernels for each new size."""
 
 _KEPT_PLANS = 8
