@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
+from gaitpoise.assets import ASSETS
 from gaitpoise.cli import options
 from gaitpoise.cli.extract import extract
 
-CLIP = Path(__file__).parents[1] / "assets" / "demo.mp4"
+CLIP = ASSETS / "demo.mp4"
 
 
 @click.command(short_help="Extract a sample clip, or your own, with previews.")

@@ -1,15 +1,15 @@
 """Checking a person network's fast forms against float32, on the rendered people that ship with gaitpoise."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
+from gaitpoise.assets import ASSETS
 from gaitpoise.geometry import boxes_to_crop, crop_windows, cut
 from gaitpoise.models.runtime import Arrays, Trial
 from gaitpoise.tracking.sighting import INSIDE
 
-PEOPLE = Path(__file__).parents[1] / "assets" / "source"
+PEOPLE = ASSETS / "source"
 MOST_MASK_CHANGE = 0.015
 """The share of the masks' area that may differ."""
 MOST_JOINT_SHIFT_PX = 0.25

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from gaitpoise.assets import ASSETS
 from gaitpoise.datasets.coco import decode_mask, read_annotations
 from gaitpoise.datasets.voc import find_voc, voc_objects
 from gaitpoise.errors import GaitpoiseError, UnreadableInput
@@ -14,7 +15,7 @@ from gaitpoise.files import read_image, read_images
 from gaitpoise.geometry import crop_windows, cut, mask_box
 from gaitpoise.terminal import skipped
 
-SHIPPED = Path(__file__).parents[1] / "assets" / "occluders"
+SHIPPED = ASSETS / "occluders"
 SIZE = (128, 128)
 SCENE_SIZE = (256, 256)
 _SMALLEST_AREA_PX = 1000

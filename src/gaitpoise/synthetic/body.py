@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
+from gaitpoise.assets import ASSETS
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.joints import NAMES
 from gaitpoise.synthetic.skeleton import BONE, BONES
 
-BODY_FILE = Path(__file__).parents[1] / "assets" / "bodies.npz"
+BODY_FILE = ASSETS / "bodies.npz"
 BODY_VERSION = 1
 
 

@@ -5,13 +5,14 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from gaitpoise.assets import ASSETS
 from gaitpoise.occlusion.random import Kind
 from gaitpoise.settings import Settings
 from gaitpoise.training.footage import FootageSettings
 from gaitpoise.training.labelled import SetSettings
 from gaitpoise.training.settings import LoopSettings, LossSettings, Share, ViewSettings
 
-SHIPPED_SOURCE = SetSettings(path=Path(__file__).parents[2] / "assets" / "source" / "annotations.json")
+SHIPPED_SOURCE = SetSettings(path=ASSETS / "source" / "annotations.json")
 
 
 class Terms(Settings):
