@@ -109,10 +109,11 @@ def _has_gpu_driver() -> bool:
 def load_runner(recipe: Recipe, device: str, side_by_side: bool = False) -> Runner:
     """On the CPU, the batches of a `side_by_side` network each get a core, as do the parts of another's batch."""
     if device == "cpu" and recipe.key:
-        from gaitpoise.models.runtime_conversion import converted
+        from gaitpoise.models.runtime_conversion import conversion_folder, converted
         from gaitpoise.models.runtime_openvino import OpenVinoRunner
 
-        return OpenVinoRunner(converted(recipe), side_by_side)
+        folder = conversion_folder(recipe)
+        return OpenVinoRunner(converted(recipe, folder), side_by_side, folder)
     return _HostedRunner(recipe, host.line) if host.line else _torch_runner(recipe, device)
 
 

@@ -23,12 +23,16 @@ KEPT = 16
 _IN_CHILD = "import pickle, sys, torch; convert, *arguments = pickle.load(sys.stdin.buffer); convert(*arguments)"
 
 
-def converted(recipe: Recipe) -> openvino.Model:
-    """The network as an OpenVINO graph, from the cache if it is there."""
+def conversion_folder(recipe: Recipe) -> Path:
     processor = [CORE.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     code = digest([Path(__file__).with_name("runtime_precision.py")])
     setting = zlib.crc32(repr([openvino.__version__, processor, code]).encode())
-    path = cache_folder() / "openvino" / f"{recipe.key}-{setting:08x}" / "model.xml"
+    return cache_folder() / "openvino" / f"{recipe.key}-{setting:08x}"
+
+
+def converted(recipe: Recipe, folder: Path) -> openvino.Model:
+    """The network as an OpenVINO graph, from `folder` if it is there."""
+    path = folder / "model.xml"
     with ExitStack() as stack:
         if not path.exists():
             console.print("Preparing a network for this processor. That is done once.")

@@ -1,12 +1,16 @@
 """Running a graph through OpenVINO on the CPU."""
 
+import io
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
+from gaitpoise.files import atomic
 from gaitpoise.models.runtime import Arrays, Runner
 from gaitpoise.parallel.processes import cores
 
@@ -34,8 +38,9 @@ class OpenVinoRunner(Runner):
     It runs beside the small ones, and threads that compete wait by spinning.
     """
 
-    def __init__(self, model: openvino.Model, side_by_side: bool = False) -> None:
-        self._model, self._fixes = model, side_by_side
+    def __init__(self, model: openvino.Model, side_by_side: bool = False, folder: Path | None = None) -> None:
+        """Compiled forms are kept in `folder`, which must belong to this graph and this kind of processor."""
+        self._model, self._fixes, self._folder = model, side_by_side, folder
         self._splits = model.input(0).partial_shape[0].is_dynamic
         threads = min(cores() if self._splits else max(cores() // 2, 1), MOST_THREADS)
         self._streams = threads if self._splits else 1
@@ -65,11 +70,19 @@ class OpenVinoRunner(Runner):
             yield self._finish(*running.popleft())
 
     def _compile(self, length: int) -> openvino.CompiledModel:
-        model = self._model
+        model, name = self._model, f"compiled-{length}-{self._options['INFERENCE_NUM_THREADS']}.bin"
+        kept = self._folder / name if self._folder and self._folder.is_dir() else None
+        if kept:
+            with suppress(OSError, RuntimeError):  # Absent or damaged.
+                return CORE.import_model(io.BytesIO(kept.read_bytes()), "CPU", self._options)
         if self._fixes:
             model = model.clone()
             model.reshape({one: [length, *list(one.partial_shape)[1:]] for one in model.inputs})
-        return CORE.compile_model(model, "CPU", self._options)
+        compiled = CORE.compile_model(model, "CPU", self._options)
+        if kept:
+            with suppress(OSError), atomic(kept) as partial:
+                partial.write_bytes(compiled.export_model().getbuffer())
+        return compiled
 
     def _start(self, inputs: Arrays) -> tuple[int, openvino.InferRequest]:
         length = len(inputs[0]) if self._fixes else 1
