@@ -11,7 +11,7 @@ from gaitpoise.models.folder import SHIPPED_PERSON
 from gaitpoise.models.settings import NetworkSettings
 
 
-@pytest.mark.parametrize("encoder", ["plain", "resnet18", "vit_tiny_patch16_224"])
+@pytest.mark.parametrize("encoder", ["resnet18", "vit_tiny_patch16_224"])
 def test_every_weight_gets_a_gradient(encoder):
     network = create_network(NetworkSettings(encoder=encoder, size=(64, 32), depth=1))
     found = network(torch.rand(2, 3, 64, 32) * 255, torch.tensor([[4.0, 5, 28, 60]] * 2))

@@ -6,7 +6,6 @@ import yaml
 
 from gaitpoise.datasets.crops import read_crops
 from gaitpoise.models.factory import load_network
-from gaitpoise.models.folder import SHIPPED_PERSON
 
 
 def test_a_network_learns_from_sets_with_different_labels(cli, shared, tmp_path):
@@ -38,24 +37,6 @@ def boxes_only(shared, tmp_path):
 def test_training_needs_labels(cli, boxes_only, tmp_path):
     assert "at least one labelled set" in cli("train", "source", "-o", tmp_path / "model", status=1)
     assert "no masks or joints" in cli("train", "source", boxes_only, "-o", tmp_path / "model", status=1)
-
-
-def test_a_plain_network_learns_from_a_teacher_on_boxes_alone(cli, shared, boxes_only, tmp_path):
-    shape = {"encoder": "plain", "size": [64, 32], "widths": [32, 16, 16], "depth": 1}
-    loop = {"optimizer": "muon", "learning_rate": 0.01, "validations": 1, "batch_size": 12, "steps": 50}
-
-    def train(name, status=0, **settings):
-        (tmp_path / "small.yaml").write_text(yaml.safe_dump({"network": shape, "loop": loop, **settings}))
-        command = ("train", "source", "--config", tmp_path / "small.yaml", "--start", "random", "-o", tmp_path / name)
-        return cli(*command, status=status)
-
-    people = {"path": str(shared / "data/pennfudan"), "most_people": 40, "held_out": 0.2}
-    train("teacher", sets=[people])
-    only_to_score = {**people, "weight": 1e-9}
-    train("pupil", sets=[str(boxes_only), only_to_score], teacher=str(tmp_path / "teacher"))
-    assert json.loads((tmp_path / "pupil/config.json").read_text())["scores"]["iou_clean"] > 40
-    assert "Resuming" in train("pupil", sets=[str(boxes_only), only_to_score], teacher=str(tmp_path / "teacher"))
-    assert "takes crops of (192, 128)" in train("other", 1, sets=[people], teacher=str(SHIPPED_PERSON))
 
 
 def test_model_labels_are_close_to_the_sets_own(cli, shared, boxes_only, tmp_path):

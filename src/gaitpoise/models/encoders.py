@@ -1,4 +1,4 @@
-"""Encoders, ours and timm's. Each gives features at strides 2, 4, 8 and 16, and timm's at 32 too."""
+"""Pretrained encoders from timm, each giving features at strides 2, 4, 8, 16 and 32."""
 
 import logging
 from typing import Any
@@ -37,34 +37,6 @@ class _Depthwise(nn.Conv2d):
             return super().forward(input.float()).to(input.dtype)
 
 
-class _Residual(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.change = nn.Sequential(*convolution(width, width, 3), *convolution(width, width, 3)[:2])
-
-    def forward(self, features: Tensor) -> Tensor:
-        return functional.relu(features + self.change(features))
-
-
-class PlainEncoder(nn.Module):
-    """Nothing but 3x3 convolutions, which a CPU runs in INT8 at several times the rate of a mobile network's layers."""
-
-    CHANNELS, BLOCKS = (16, 32, 64, 128), (0, 1, 2, 2)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.stages = nn.ModuleList(
-            nn.Sequential(convolution(before, width, 3, stride=2), *(_Residual(width) for _ in range(blocks)))
-            for before, width, blocks in zip((3, *self.CHANNELS), self.CHANNELS, self.BLOCKS, strict=False)
-        )
-
-    def forward(self, images: Tensor) -> list[Tensor]:
-        levels = [images]
-        for stage in self.stages:
-            levels.append(stage(levels[-1]))
-        return levels[1:]
-
-
 class TransformerPyramid(nn.Module):
     """A plain vision transformer at stride 16, beside a few convolutions for the detail that its patches lose."""
 
@@ -97,10 +69,6 @@ def _cached_weights(name: str) -> dict[str, Any]:
 
 def create_encoder(name: str, size: tuple[int, int], pretrained: bool) -> tuple[nn.Module, list[int]]:
     """The encoder, and its channels at each stride."""
-    if name == "plain":
-        if pretrained:
-            raise GaitpoiseError("The plain encoder has no ImageNet weights. Use --start random.")
-        return PlainEncoder(), list(PlainEncoder.CHANNELS)
     if not timm.is_model(name):
         raise GaitpoiseError(f"timm has no model named '{name}'.")
     if name.startswith("vit_"):

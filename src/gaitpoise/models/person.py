@@ -49,7 +49,7 @@ class Attention(nn.Module):
 
 
 class PersonNetwork(nn.Module):
-    """An encoder, attention across the whole crop at stride 16, and a top-down decoder.
+    """An ImageNet encoder, attention across the whole crop at stride 16, and a top-down decoder.
 
     Attention is what lets a hidden leg be inferred from the other one, or from the arms.
     """
@@ -62,8 +62,7 @@ class PersonNetwork(nn.Module):
         height, width = settings.size
         coarse, middle, fine = settings.widths
         self.encoder, channels = create_encoder(settings.encoder, settings.size, pretrained)
-        self.from_32 = nn.Conv2d(channels[4], coarse, 1) if channels[4:] else None
-        self.from_16 = nn.Conv2d(channels[3], coarse, 1)
+        self.from_32, self.from_16 = nn.Conv2d(channels[4], coarse, 1), nn.Conv2d(channels[3], coarse, 1)
         self.from_box = nn.Sequential(nn.Linear(4, coarse), nn.ReLU(), nn.Linear(coarse, coarse))
         self.position = nn.Parameter(0.2 * torch.randn(1 + (height // 16) * (width // 16), coarse))
         self.attention = nn.Sequential(*(Attention(coarse) for _ in range(settings.depth)), nn.LayerNorm(coarse))
@@ -79,10 +78,8 @@ class PersonNetwork(nn.Module):
 
     def forward(self, images: Tensor, boxes: Tensor) -> Prediction:
         """`images` is RGB 0..255 `[N, 3, H, W]`. `boxes` `[N, 4]`, in crop pixels, says whom to cut out."""
-        at_2, at_4, at_8, at_16, *at_32 = self.encoder(normalise(images))
-        grid = self.from_16(at_16)
-        if self.from_32 is not None:
-            grid = grid + functional.interpolate(self.from_32(*at_32), scale_factor=2.0)
+        at_2, at_4, at_8, at_16, at_32 = self.encoder(normalise(images))
+        grid = self.from_16(at_16) + functional.interpolate(self.from_32(at_32), scale_factor=2.0)
         prompt = self.from_box(4 * boxes / self.extent - 2)[:, None]
         tokens = functional.pad(grid.flatten(2).transpose(1, 2), (0, 0, 1, 0)) + prompt + self.position
         tokens = self.attention(tokens)

@@ -11,7 +11,7 @@ class NetworkSettings(Settings):
     architecture: Literal["attention", "deeplabv3", "simple-baseline"] = "attention"
     """Ours, or the POISE and OR-POSE papers', for which `widths` and `depth` do not count."""
     encoder: str = "mobilenetv3_large_100.ra_in1k"
-    """A timm model's name, or `plain` for the shipped network's own."""
+    """A timm model's name."""
     size: tuple[PositiveInt, PositiveInt] = (192, 128)
     """Height and width of a crop, in pixels."""
     widths: tuple[PositiveInt, PositiveInt, PositiveInt] = (192, 64, 32)

@@ -76,14 +76,9 @@ class LabelledSets(Split):
     """Sets in memory, with the occluders to paste on them."""
 
     def __init__(
-        self,
-        sets: Sequence[SetSettings],
-        occluders: Sequence[Path],
-        backgrounds: Path | None,
-        device: torch.device,
-        boxes_do: bool = False,
+        self, sets: Sequence[SetSettings], occluders: Sequence[Path], backgrounds: Path | None, device: torch.device
     ) -> None:
-        read = [_read(one, boxes_do) for one in sets]
+        read = [_read(one) for one in sets]
         super().__init__(sets, read)
         self.pool = Pool(read, device)
         self.occluders = load_occluders(occluders, backgrounds, self.pool)
@@ -95,10 +90,10 @@ class LabelledSets(Split):
         return Validation(self.pool, self.held_out, size, self.occluders)
 
 
-def _read(settings: SetSettings, boxes_do: bool) -> Crops:
+def _read(settings: SetSettings) -> Crops:
     crops = read_crops(settings.path, settings.most_people)
     with_masks, with_joints = crops.has_mask.sum(), crops.joints[..., 2].any(1).sum()
-    if not (with_masks or with_joints or boxes_do):
+    if not (with_masks or with_joints):
         raise GaitpoiseError(f"{settings.path} has boxes but no masks or joints. `gaitpoise label` can add them.")
     console.print(
         f"{settings.path}: {len(crops)} people, {with_masks} with masks "

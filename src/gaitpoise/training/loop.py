@@ -28,7 +28,6 @@ from gaitpoise.files import atomic
 from gaitpoise.models.folder import CONFIG, WEIGHTS
 from gaitpoise.terminal import console, progress_bar
 from gaitpoise.training.curves import Curves
-from gaitpoise.training.muon import Muon
 from gaitpoise.training.settings import LoopSettings
 from gaitpoise.training.team import assemble, average_gradients
 
@@ -243,7 +242,7 @@ def _optimizer(network: nn.Module, settings: LoopSettings) -> torch.optim.Optimi
     described = [{"params": members, "full_rate": key[0], "weight_decay": key[1]} for key, members in groups.items()]
     if settings.optimizer == "sgd":
         return torch.optim.SGD(described, momentum=0.9)
-    return (Muon if settings.optimizer == "muon" else torch.optim.AdamW)(described, betas=(0.9, 0.98), fused=True)
+    return torch.optim.AdamW(described, betas=(0.9, 0.98), fused=True)
 
 
 def _rate_factor(settings: LoopSettings, progress: float, step: int) -> float:

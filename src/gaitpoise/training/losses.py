@@ -1,4 +1,4 @@
-"""The person network's losses: against the labels that each view's set has, and against a teacher's answers."""
+"""Supervised losses. Each takes from a view only the labels that its set has."""
 
 import torch
 from torch import Tensor
@@ -53,22 +53,4 @@ def supervised_losses(found: Prediction, views: Views, settings: LossSettings) -
         "joints": settings.joints * weighted_mean(joints, labelled),
         "box": settings.box * weighted_mean(box, views.is_whole & views.present),
         "presence": settings.presence * presence,
-    }
-
-
-def taught_losses(found: Prediction, taught: Prediction, views: Views, settings: LossSettings) -> dict[str, Tensor]:
-    """Against a teacher's answers for the same views. They need no labels, and say how unsure a hidden part is."""
-    presence = taught.presence.float().sigmoid()
-    visible, whole = (
-        2 * functional.binary_cross_entropy_with_logits(own, theirs.sigmoid())
-        for own, theirs in ((found.visible, taught.visible), (found.whole, taught.whole))
-    )
-    own, theirs = (each.heatmaps.float().flatten(2).log_softmax(2) for each in (found, taught))
-    joints = functional.kl_div(own, theirs, reduction="none", log_target=True).sum(2).mean(1)
-    length = (views.true_boxes[:, 2:] - views.true_boxes[:, :2]).amax(1)
-    return {
-        "taught_masks": 2 * (settings.visible * visible + settings.whole * whole),
-        "taught_joints": settings.joints * weighted_mean(joints, presence),
-        "taught_box": settings.box * weighted_mean((found.box - taught.box).abs().mean(1) / length, presence),
-        "taught_presence": settings.presence * functional.binary_cross_entropy_with_logits(found.presence, presence),
     }

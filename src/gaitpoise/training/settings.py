@@ -18,8 +18,8 @@ class LoopSettings(Settings):
     minutes: PositiveFloat | None = None
     """A budget for the whole command. The schedule is fitted into it if `steps` would take longer."""
     batch_size: PositiveInt = 32
-    optimizer: Literal["adamw", "muon", "sgd"] = "adamw"
-    """`muon` suits random starting weights. `sgd` has momentum 0.9, and decays biases and scales too."""
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    """`sgd` has momentum 0.9, and decays biases and scales too."""
     learning_rate: PositiveFloat = 5e-4
     encoder_rate: NonNegativeFloat = 0.5
     """The pretrained encoder's share of the learning rate."""

@@ -9,15 +9,15 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from gaitpoise.device import choose_device, has_fast_bfloat16
+from gaitpoise.device import choose_device
 from gaitpoise.errors import GaitpoiseError
-from gaitpoise.models.factory import Network, create_network, load_network
+from gaitpoise.models.factory import create_network, load_network
 from gaitpoise.models.folder import save_model
 from gaitpoise.models.settings import NetworkSettings
 from gaitpoise.settings import Settings
 from gaitpoise.training.labelled import LabelledSets, SetSettings
 from gaitpoise.training.loop import Outcome, Step, Task, fit
-from gaitpoise.training.losses import supervised_losses, taught_losses
+from gaitpoise.training.losses import supervised_losses
 from gaitpoise.training.settings import NO_BEARING, LoopSettings, LossSettings, ViewSettings
 
 
@@ -28,8 +28,6 @@ class SourceSettings(Settings):
     start: Literal["shipped", "imagenet", "random"] | Path = "shipped"
     """The weights to start from. `imagenet` and `random` build `network` anew; a model keeps its own shape."""
     network: NetworkSettings = NetworkSettings()
-    teacher: Path | None = None
-    """A model whose answers are learnt as well as the labels. With one, a set needs no more than boxes."""
     occluders: tuple[Path, ...] = ()
     """Folders of transparent pictures, or COCO files. By default the shipped objects."""
     backgrounds: Path | None = None
@@ -40,21 +38,13 @@ class SourceSettings(Settings):
 
 
 class SourceTask(Task):
-    def __init__(
-        self, sets: LabelledSets, size: tuple[int, int], teacher: Network | None, settings: SourceSettings
-    ) -> None:
-        self.sets, self.size, self.teacher, self.settings = sets, size, teacher, settings
+    def __init__(self, sets: LabelledSets, size: tuple[int, int], settings: SourceSettings) -> None:
+        self.sets, self.size, self.settings = sets, size, settings
         self.validation = sets.validation(size)
 
     def losses(self, step: Step) -> dict[str, Tensor]:
         views = self.sets.draw(self.settings.loop.batch_size, self.size, self.settings.views, step.rng)
-        found, device = step.network(views.images, views.boxes), views.images.device
-        terms = supervised_losses(found, views, self.settings.losses)
-        if self.teacher is None:
-            return terms
-        with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device)):
-            taught = self.teacher(views.images, views.boxes)
-        return terms | taught_losses(found, taught, views, self.settings.losses)
+        return supervised_losses(step.network(views.images, views.boxes), views, self.settings.losses)
 
     def validate(self, network: nn.Module) -> dict[str, float]:
         return self.validation(network)
@@ -73,14 +63,9 @@ def train_source(output: str | Path, settings: SourceSettings) -> Outcome:
         raise GaitpoiseError("A trained model keeps its own shape. To build 'network' anew, add --start imagenet.")
     else:
         network = load_network(None if settings.start == "shipped" else Path(settings.start))
-    size, teacher = network.settings.size, load_network(settings.teacher) if settings.teacher else None
-    if teacher is not None:
-        if teacher.settings.size != size:
-            raise GaitpoiseError(f"The teacher takes crops of {teacher.settings.size}, but this network of {size}.")
-        teacher.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    sets = LabelledSets(settings.sets, settings.occluders, settings.backgrounds, device, boxes_do=teacher is not None)
+    sets = LabelledSets(settings.sets, settings.occluders, settings.backgrounds, device)
     recipe = settings.model_dump(mode="json", exclude=NO_BEARING)
-    task = SourceTask(sets, size, teacher, settings)
+    task = SourceTask(sets, network.settings.size, settings)
     identity = json.dumps([recipe, sets.record])
     outcome = fit(network, task, settings.loop, output / "training", identity, time.monotonic() - started)
     kept = settings.model_dump(mode="json", include={"views", "losses", "loop"})

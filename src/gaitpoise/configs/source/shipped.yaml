@@ -1,12 +1,7 @@
-# The shipped person network's recipe. It needs a GPU and a `teacher`. The model card lists the sets.
-start: random
-network:
-  encoder: plain
-  depth: 4
+# The shipped person network's recipe, from ImageNet weights. It needs a GPU. The model card lists the sets.
+start: imagenet
 loop:
-  steps: 10000
-  batch_size: 640
-  optimizer: muon
-  learning_rate: 3.0e-3
-  encoder_rate: 1
+  steps: 4600
+  batch_size: 384
+  learning_rate: 2.0e-3
   compile: true
