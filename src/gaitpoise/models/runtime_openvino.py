@@ -50,8 +50,8 @@ class OpenVinoRunner(Runner):
         self._idle: dict[int, list[openvino.InferRequest]] = defaultdict(list)
 
     def batches(self, count: int) -> list[slice]:
-        """Groups as long as they keep all cores busy, and then single items."""
-        grouped = count - count % (_GROUP * self._streams)
+        """Pairs of groups, then single items. The cores have no say, as a batch's length can change the last bit."""
+        grouped = count - count % (2 * _GROUP)
         starts = [*range(0, grouped, _GROUP), *range(grouped, count + 1)]
         return [slice(*ends) for ends in pairwise(starts)]
 
