@@ -19,7 +19,7 @@ from gaitpoise.video.writer import write_video
 def film(path, images, times_s, quarters=0):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 25, options={"crf": "12"})
-        stream.height, stream.width = np.rot90(images[0], quarters).shape[:2]
+        stream.codec_context.height, stream.codec_context.width = np.rot90(images[0], quarters).shape[:2]
         stream.codec_context.time_base = tick = Fraction(1, 4200)
         stream.set_display_rotation(90 * quarters)
         for image, time_s in zip(images, times_s, strict=True):

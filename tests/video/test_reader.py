@@ -45,7 +45,7 @@ def difference(a, b):
 def encode(path, pictures, prepare=lambda stream: None, **options):
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream("libx264", 25, options={"crf": "10"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         prepare(stream)
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")))
@@ -200,3 +200,12 @@ def test_frame_folders_need_no_pyav(walk):
     script = "import sys; sys.modules['av'] = None; import gaitpoise; gaitpoise.extract; "
     script += "print(len(list(gaitpoise.Footage(sys.argv[1]))))"
     assert subprocess.check_output([sys.executable, "-c", script, walk.folder], text=True).strip() == "10"
+
+
+@pytest.mark.parametrize("suffix", ["avi", "mp4"])
+def test_a_title_that_is_not_utf8_does_not_stop_the_reading(tmp_path, suffix):
+    path = tmp_path / f"clip.{suffix}"
+    encode(path, np.zeros((3, 32, 32, 3), np.uint8), lambda stream: stream.container.metadata.update(title="Z_rich"))
+    assert b"Z_rich" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Z_rich", "Zürich".encode("latin-1")))
+    assert len(images(path)) == 3

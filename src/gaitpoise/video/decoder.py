@@ -35,7 +35,7 @@ class VideoFile:
         self.faults = []
         with self._open() as container:
             stream = self._stream(container)
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             aspect = stream.sample_aspect_ratio or 1
             slots: deque[float] = deque()
             origin_s = float((stream.start_time or 0) * (stream.time_base or 0)) if start_s else None
@@ -57,9 +57,7 @@ class VideoFile:
         if self.path.stat().st_size == 0:
             raise UnreadableInput(f"{self.path} is empty (0 bytes).")
         try:  # The prefix keeps a colon in a name from being read as a protocol, and the list keeps URLs closed.
-            container = av.open(
-                f"file:{self.path}", container_options={"protocol_whitelist": "file"}, metadata_errors="replace"
-            )
+            container = av.open(f"file:{self.path}", container_options={"protocol_whitelist": "file"})
         except av.FFmpegError as error:
             raise UnreadableInput(
                 f"{self.path} is not a video, or is too damaged or cut off to open ({error.strerror})."
@@ -92,7 +90,7 @@ class VideoFile:
                 stamp = packet.dts if packet.pts is None else packet.pts
                 if stamp is not None and packet.time_base:
                     reached_s = max(reached_s, float((stamp + (packet.duration or 0)) * packet.time_base))
-                if packet.stream.index == stream.index and packet.size:
+                if packet.stream_index == stream.index and packet.size:
                     damaged |= packet.is_corrupt
                     if in_turn and packet.dts is not None:
                         slots.append(float(packet.dts * packet.time_base))

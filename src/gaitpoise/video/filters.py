@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import av
 import numpy as np
+from av.filter import Graph
 
 
 class Converter:
@@ -25,8 +26,8 @@ class Converter:
         return _upright(graph.vpull().to_ndarray(), self._matrix)
 
 
-def _rgb_graph(width: int, height: int, across: int, down: int, format: str, space: int, span: int) -> av.filter.Graph:
-    graph = av.filter.Graph()
+def _rgb_graph(width: int, height: int, across: int, down: int, format: str, space: int, span: int) -> Graph:
+    graph = Graph()
     graph.threads = 1
     source = f"video_size={across}x{down}:pix_fmt={format}:time_base=1:colorspace={int(space)}:range={int(span)}"
     graph.link_nodes(
@@ -45,7 +46,7 @@ def deinterlaced(timed: Iterator[tuple[float, av.VideoFrame]]) -> Iterator[tuple
     times: deque[float] = deque()
     for index, (time_s, picture) in enumerate(timed):
         if graph is None and picture.interlaced_frame:
-            graph, shape = av.filter.Graph(), (picture.width, picture.height, picture.format.name)
+            graph, shape = Graph(), (picture.width, picture.height, picture.format.name)
             source = graph.add_buffer(width=shape[0], height=shape[1], format=picture.format, time_base=Fraction(1))
             bwdif = graph.add("bwdif", "mode=send_frame:deint=interlaced")
             graph.link_nodes(source, bwdif, graph.add("buffersink")).configure()

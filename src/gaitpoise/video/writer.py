@@ -26,8 +26,8 @@ def write_video(path: Path, rgb_frames: Iterable[np.ndarray], fps: float, crf: i
     with atomic(path) as partial, av.open(f"file:{partial}", "w") as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options={"crf": str(crf), "preset": "veryfast"})
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = first.shape[:2]
+        stream.codec_context.pix_fmt = "yuv420p"
         for image in chain([first], images):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         container.mux(stream.encode(None))
