@@ -52,6 +52,20 @@ def test_a_processor_without_bfloat16_or_vnni_gives_the_same_silhouettes(walk, t
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("waits", [False, True])
+def test_a_replayable_network_answers_each_batch_even_if_it_waits_for_the_device(device, waits):
+    class Waiting(Small):
+        def forward(self, pictures):
+            assert pictures.min().item() >= 0
+            return super().forward(pictures)
+
+    runner = TorchRunner(Waiting() if waits else Small(), device, replayable=True)
+    batches = [PICTURES[:3, 0], PICTURES[3:, 0], PICTURES[:, 0].repeat(20, 0), PICTURES[0]]
+    for (found,), pictures in zip(runner.each(zip(batches)), batches, strict=True):
+        assert error(found, pictures) < 0.01
+
+
+@pytest.mark.parametrize("device", DEVICES)
 def test_running_out_of_memory_shrinks_the_batch(device):
     batches = [PICTURES[:7, 0], PICTURES[7:, 0], PICTURES[:, 0]]
     for (found,), pictures in zip(TorchRunner(Small(most=2), device).each(zip(batches)), batches, strict=True):

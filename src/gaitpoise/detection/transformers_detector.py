@@ -55,7 +55,8 @@ class TransformersDetector:
         # Other architectures compute with the picture's size in ways that a trace would freeze.
         code = digest([Path(__file__).with_name("transformers_graph.py")])
         key = f"detr-{self.sha256[:16]}-{code[:8]}" if self._is_detr else None
-        recipe = Recipe(build, (np.zeros((1, 96, 128, 3), np.uint8),), ((1, -1, -1, 3),), key, DETECTOR_TRIAL)
+        example = (np.zeros((1, 96, 128, 3), np.uint8),)
+        recipe = Recipe(build, example, ((1, -1, -1, 3),), key, DETECTOR_TRIAL, replayable=self._is_detr)
         return load_runner(recipe, self._device)
 
     def load(self) -> object:

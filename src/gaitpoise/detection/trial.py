@@ -1,15 +1,14 @@
 """Checking a detector's fast forms against float32, on the rendered scenes that ship with gaitpoise."""
 
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
+from gaitpoise.assets import ASSETS
 from gaitpoise.detection.base import resize
 from gaitpoise.files import list_images, read_image
 from gaitpoise.models.runtime import Arrays, Trial
 
-ASSETS = Path(__file__).parents[1] / "assets"
 SURE = 0.9
 MOST_SCORE_CHANGE, MOST_BOX_SHIFT = 0.02, 0.005
 """Medians over the boxes that either form is sure of. The shift is a share of the picture's side."""

@@ -8,6 +8,7 @@ import hashlib
 import os
 import platform
 import sys
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,9 @@ Arrays = Sequence[np.ndarray]
 """A network's inputs or outputs, all with the batch as their first axis."""
 
 GPU_BATCH = 128
+
+_BUILDING = threading.Lock()
+"""Transformers changes PyTorch's globals while it builds a network."""
 
 
 class Runner(ABC):
@@ -118,9 +122,11 @@ def load_runner(recipe: Recipe, device: str, side_by_side: bool = False) -> Runn
 
 
 def _torch_runner(recipe: Recipe, device: str) -> Runner:
-    from gaitpoise.models.runtime_torch import TorchRunner
+    with _BUILDING:
+        from gaitpoise.models.runtime_torch import TorchRunner
 
-    return TorchRunner(recipe.build(), device, recipe.shapes[0][0] == -1, recipe.replayable)
+        network = recipe.build()
+    return TorchRunner(network, device, recipe.shapes[0][0] == -1, recipe.replayable)
 
 
 class _HostedRunner(Runner):

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 
 import numpy as np
@@ -29,7 +30,10 @@ class TorchRunner(Runner):
         self._batch_sizes = BATCH_SIZES.get(self._device.type, ()) if batched else ()
         self._most = max(self._batch_sizes, default=2**30)
         """The largest batch that has not run out of memory."""
-        network = network.to(self._device).eval()
+        self._stream = torch.cuda.Stream(self._device) if self._device.type == "cuda" else None
+        """Its own, so that networks run side by side."""
+        with torch.cuda.stream(self._stream):
+            network = network.to(self._device).eval()
         self._plan = lru_cache(_KEPT_PLANS)(partial(_Plan, network, self._device, replayable))
 
     def each(self, batches: Iterable[Arrays]) -> Iterator[list[np.ndarray]]:
@@ -46,7 +50,7 @@ class TorchRunner(Runner):
         while True:
             size = min(next((size for size in self._batch_sizes if size >= count), count), self._most)
             try:
-                with torch.inference_mode(), torch.cuda.device(self._device if self._device.type == "cuda" else -1):
+                with torch.inference_mode(), torch.cuda.stream(self._stream):
                     plan = self._plan(tuple(((size, *array.shape[1:]), array.dtype) for array in inputs))
                     parts = [plan([array[first : first + size] for array in inputs]) for first in range(0, count, size)]
                     return _Running(parts, self._device)
@@ -65,11 +69,17 @@ class _Plan:
         self._inputs = [torch.from_numpy(np.zeros(*each)).to(device) for each in layout]
         self._graph = None
         if replayable and device.type == "cuda":
-            with _RECORDING:
-                self._forward()  # Kernels are planned in a first pass, which cannot be recorded.
-                self._graph = torch.cuda.CUDAGraph()
-                with torch.cuda.graph(self._graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"):
-                    self._outputs = self._forward()
+            self._forward()  # Kernels are planned in a first pass, which cannot be recorded.
+            with _RECORDING, suppress(RuntimeError):  # A network that waits for the GPU midway runs unrecorded.
+                self._graph, self._outputs = self._record()
+
+    def _record(self) -> tuple[torch.cuda.CUDAGraph, list[Tensor]]:
+        graph = torch.cuda.CUDAGraph()
+        graph.capture_begin(capture_error_mode="thread_local")
+        try:
+            return graph, self._forward()
+        finally:
+            graph.capture_end()
 
     def __call__(self, arrays: Arrays) -> list[Tensor]:
         """On CUDA this returns at once, with outputs in main memory that are yet to be filled."""

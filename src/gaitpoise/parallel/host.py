@@ -8,8 +8,9 @@ import mmap
 import pickle
 import tempfile
 import threading
-from collections import defaultdict
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
@@ -97,9 +98,8 @@ def hosting(devices: Sequence[str], helpers: int) -> Iterator[list[Line]]:
 
 def _serve(lines: list[Line], over: threading.Event) -> None:
     open_lines: dict[Any, Line] = {each.connection: each for each in lines}
-    networks: dict[tuple[str, str], Network] = {}
+    desks: dict[tuple[str, str], _Desk] = {}
     while open_lines and not over.is_set():
-        batches = defaultdict(list)
         for connection in wait(list(open_lines), _POLL_S):
             asking = open_lines[connection]
             try:
@@ -107,18 +107,39 @@ def _serve(lines: list[Line], over: threading.Event) -> None:
             except (EOFError, OSError):
                 del open_lines[connection]
                 continue
-            batches[request.key, asking.device, request.joins or asking].append((asking, request))
-        for (key, device, _), asked in batches.items():
-            answers: list[Any]
-            try:
-                if (key, device) not in networks:
-                    networks[key, device] = pickle.loads(asked[0][1].load)(device)
-                answers = _run(networks[key, device], asked)
-            except Exception as error:
-                answers = [error] * len(asked)
-            for (asking, _), answer in zip(asked, answers, strict=True):
-                with suppress(OSError):  # The helper has died.
-                    asking.connection.send(answer)
+            if (place := (request.key, asking.device)) not in desks:
+                desks[place] = _Desk()
+            desks[place].add(asking, request)
+    for desk in desks.values():
+        desk.thread.shutdown(cancel_futures=True)
+
+
+class _Desk:
+    """One network on one device. It has its own thread, so that a slow network holds up no other."""
+
+    def __init__(self) -> None:
+        self.thread = ThreadPoolExecutor(1, "network")
+        self._waiting: deque[tuple[Line, Request]] = deque()
+        self._network: Network | None = None
+
+    def add(self, asking: Line, request: Request) -> None:
+        self._waiting.append((asking, request))
+        self.thread.submit(self._answer)
+
+    def _answer(self) -> None:
+        if not self._waiting:  # It went with an earlier batch.
+            return
+        asking, request = self._waiting[0]
+        asked = [self._waiting.popleft() for _ in range(len(self._waiting) if request.joins else 1)]
+        answers: list[Any]
+        try:
+            self._network = self._network or pickle.loads(request.load or b"")(asking.device)
+            answers = _run(self._network, asked)
+        except Exception as error:
+            answers = [error] * len(asked)
+        for (asking, _), answer in zip(asked, answers, strict=True):
+            with suppress(OSError):  # The helper has died.
+                asking.connection.send(answer)
 
 
 def _run(network: Network, asked: list[tuple[Line, Request]]) -> list[Layout]:
