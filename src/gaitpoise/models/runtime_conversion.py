@@ -61,6 +61,8 @@ def _convert(recipe: Recipe, path: Path) -> openvino.Model:
         openvino.save_model(model, folder / path.name, compress_to_fp16=False)
         for stale in sorted(path.parents[1].glob("[!.]*"), key=os.path.getmtime)[: -KEPT + 1]:
             shutil.rmtree(stale)
+    with suppress(RuntimeError):  # Saving alters which layers fuse, so all runs must start from the saved graph.
+        return CORE.read_model(path)
     return model
 
 
