@@ -1,5 +1,8 @@
 """Choosing where networks run."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from gaitpoise.errors import GaitpoiseError
@@ -13,6 +16,17 @@ def choose_device(name: str = "auto") -> torch.device:
     if not available[name]:
         raise GaitpoiseError(f"PyTorch finds no {name} device here. Use --device cpu, or --device auto.")
     return torch.device(name)
+
+
+@contextmanager
+def cpu_threads(count: int) -> Iterator[None]:
+    """How many threads PyTorch uses while the block lasts."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from gaitpoise.device import cpu_threads
 from gaitpoise.gait import network
 from gaitpoise.gait.network import COLUMNS, FRAME_SHAPE
 from gaitpoise.gait.pooling import pool, weigh
@@ -61,5 +62,5 @@ class Embedder:
         batches = [slice(start, start + self._batch_size) for start in range(0, len(frames), self._batch_size)]
         maps = (torch.from_numpy(self._run(np.ascontiguousarray(frames[batch]))[0]) for batch in batches)
         shares = (torch.from_numpy(weights[:, batch]) for batch in batches)
-        with torch.inference_mode():
+        with torch.inference_mode(), cpu_threads(1):  # How a product is shared among threads changes its last bit.
             return self._network.embed(pool(zip(maps, shares, strict=True), self._network.settings.pooling)).numpy()

@@ -13,6 +13,7 @@ from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments import LightningEnvironment
 from torch import distributed, nn
 
+from gaitpoise.device import cpu_threads
 from gaitpoise.errors import GaitpoiseError
 from gaitpoise.parallel.processes import cores, gpus, helper
 
@@ -51,8 +52,7 @@ def assemble(work: Callable[[Fabric], None], size: int, device: torch.device) ->
             loading.result()  # A fault shows here, and not as a wait for somebody who never comes.
         del copied
         running = [process.submit(_follow, meeting, rank, size, device) for rank, process in enumerate(helpers, 1)]
-        stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(threads)
+        stack.enter_context(cpu_threads(threads))
         with _joined(meeting, 0, size, device) as team:
             yield team
         for future in running:
