@@ -32,7 +32,7 @@ def fastest(model: openvino.Model, trial: Trial) -> openvino.Model:
 def _in_int8(model: openvino.Model, samples: list[Arrays], kind: str) -> openvino.Model:
     """Weights get a scale for each output channel, and activations one for the range that the samples span."""
     readers: dict[openvino.Output, list[openvino.Input]] = defaultdict(list)
-    layers = [node for node in model.get_ordered_ops() if _gains(node, kind)]
+    layers = [_as_convolution(node) for node in model.get_ordered_ops() if _gains(node, kind)]
     for layer in layers:
         source = layer.input_value(0)
         # A residual sum reads the same tensor. Sharing it keeps a whole ResNet in INT8 from layer to layer.
@@ -54,6 +54,17 @@ def _in_int8(model: openvino.Model, samples: list[Arrays], kind: str) -> openvin
         layer.input(1).replace_source_output(_ops.multiply(whole, _ops.constant(scales)).output(0))
     model.validate_nodes_and_infer_types()
     return model
+
+
+def _as_convolution(layer: openvino.Node) -> openvino.Node:
+    """On a processor without VNNI, a linear layer is no faster in INT8, but the same sums as a 1x1 convolution are."""
+    if layer.get_type_name() != "MatMul":
+        return layer
+    tokens = _ops.transpose(_ops.unsqueeze(layer.input_value(0), 1), [0, 3, 1, 2])
+    weights = _ops.constant(layer.input_value(1).node.data[..., None, None].copy())
+    convolution = _ops.convolution(tokens, weights, [1, 1], [0, 0], [0, 0], [1, 1])
+    layer.output(0).replace(_ops.squeeze(_ops.transpose(convolution, [0, 2, 3, 1]), 1).output(0))
+    return convolution
 
 
 def _gains(node: openvino.Node, kind: str) -> bool:
