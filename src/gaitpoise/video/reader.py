@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,8 @@ from gaitpoise.video.pictures import DEFAULT_FPS, FrameFolder
 if TYPE_CHECKING:
     from gaitpoise.video.decoder import VideoFile
 
-FRAMES_AHEAD = 4
+FRAMES_AHEAD, BYTES_AHEAD = 16, 100 * 2**20
+"""The most that is decoded ahead. The tracker takes half a second at a time, and should not have to wait for it."""
 
 
 class Footage:
@@ -69,4 +71,6 @@ class Footage:
     def starting_at(self, time_s: float) -> Generator[Frame, None, None]:
         """The frames from about `time_s` on, found by seeking. Times stay true, but a video's numbers restart at 1."""
         with closing(self._origin.frames(time_s)) as frames:
-            yield from ahead(frames, FRAMES_AHEAD, "decode")
+            if first := next(frames, None):
+                count = min(FRAMES_AHEAD, BYTES_AHEAD // first.image.nbytes + 1)
+                yield from ahead(chain([first], frames), count, "decode")
