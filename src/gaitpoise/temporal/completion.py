@@ -17,6 +17,7 @@ import numpy as np
 from gaitpoise.geometry import to_crop, to_frame
 from gaitpoise.models.folder import SHIPPED, model_hash
 from gaitpoise.models.runtime import Recipe, Runner, digest, load_runner
+from gaitpoise.parallel.threads import ahead
 from gaitpoise.records import Frame, Row
 from gaitpoise.temporal import canvas
 from gaitpoise.temporal.held import Held
@@ -42,6 +43,7 @@ REACH_FRAMES = 180
 
 _STAGE = "completion"
 _BATCH_SIZE, _TARGETS_BY, _SOURCES_BY = 16, 8, 32
+_REDRAWN_AHEAD = 4
 _LEAST_SHOWN = 0.95
 """A body of which less is on the canvas is not upright, and stays as it is."""
 
@@ -113,10 +115,12 @@ class Completer:
                 tracks[track_id].append(held)
         with timing(_STAGE), ThreadPoolExecutor(2, "complete") as threads:  # One prepares while the other waits.
             mends = dict(chain.from_iterable(threads.map(self._complete, tracks.values(), repeat(due))))
-        for moment in window[start:stop]:
+
+        def redrawn(moment: _Moment) -> tuple[_Moment, list[Row]]:
             with timing(_STAGE):
-                rows = [redraw(held.row(), mends.pop(held, None)) for held in moment.rows.values()]
-            yield moment, rows
+                return moment, [redraw(held.row(), mends.pop(held, None)) for held in moment.rows.values()]
+
+        yield from ahead(map(redrawn, window[start:stop]), _REDRAWN_AHEAD, "redraw")
 
     def _complete(self, rows: Sequence[Held], due: set[Held]) -> Iterable[tuple[Held, Mend]]:
         """The rows of one track that change."""
