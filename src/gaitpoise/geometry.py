@@ -63,7 +63,7 @@ def cut(image: np.ndarray, window: np.ndarray, size: tuple[int, int], padding: f
 
 def mask_box(mask: np.ndarray) -> np.ndarray:
     """The tight float32 box of a mask's non-zero pixels; all zeros for an empty mask."""
-    left, top, width, height = cv2.boundingRect((mask > 0).view(np.uint8))
+    left, top, width, height = cv2.boundingRect(np.asarray(mask, bool).view(np.uint8))
     return np.array([left, top, left + width, top + height], np.float32)
 
 

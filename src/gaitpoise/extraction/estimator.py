@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -117,11 +118,11 @@ def _clean(masks: np.ndarray, prompt: np.ndarray) -> tuple[np.ndarray, np.ndarra
     if count > 2:
         slack = 0.1 * (prompt[3] - prompt[1])
         left, right = np.clip([prompt[0] - slack, prompt[2] + slack], 0, None).astype(int)
-        areas, within = (np.bincount(part.ravel(), minlength=count)[1:] for part in (labels, labels[:, left:right]))
+        pieces = [labels == label for label in range(1, count)]
+        areas, within = np.array([(np.count_nonzero(one), np.count_nonzero(one[:, left:right])) for one in pieces]).T
         kept = (areas >= SPECK * areas.max()) & (within >= areas / 2)
         kept[within.argmax()] = True
-        for label in np.flatnonzero(~kept) + 1:
-            stray = labels == label
+        for stray in compress(pieces, ~kept):
             visible[stray] = whole[stray] = 0
     return visible, whole, mask_box(whole >= INSIDE)
 
