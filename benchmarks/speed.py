@@ -85,15 +85,16 @@ def main(
         if peer:
             words = [word.replace("{}", video) for word in shlex.split(peer, posix=os.name == "posix")]
             theirs.append(measure(words))
-    cost, frames, rows, stages = sorted(ours, key=lambda run: run[0])[repeats // 2]
-    costs = {"gaitpoise": cost} | ({"peer": sorted(theirs)[repeats // 2]} if peer else {})
+    _, frames, rows, stages = sorted(ours, key=lambda run: run[0])[repeats // 2]
+    runs = {"gaitpoise": sorted(run[0] for run in ours)} | ({"peer": sorted(theirs)} if peer else {})
+    costs = {name: each[repeats // 2] for name, each in runs.items()}
 
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     click.echo(f"{video}: {frames} frames, {rows} silhouettes; {machine}\n")
-    click.echo(f"{'':12}{'frames/s':>10}{'wall s':>10}{'CPU s':>10}{'peak memory MiB':>18}")
+    click.echo(f"{'':12}{'frames/s':>10}{'wall s':>10}{'CPU s':>10}{'peak memory MiB':>18}   range of wall s")
     for name, each in costs.items():
-        rate = frames / each.wall_s
-        click.echo(f"{name:12}{rate:10.1f}{each.wall_s:10.1f}{each.cpu_s:10.1f}{each.peak_memory_mib:18.0f}")
+        rate, span = frames / each.wall_s, f"{runs[name][0].wall_s:.1f} to {runs[name][-1].wall_s:.1f}"
+        click.echo(f"{name:12}{rate:10.1f}{each.wall_s:10.1f}{each.cpu_s:10.1f}{each.peak_memory_mib:18.0f}   {span}")
     click.echo(f"\n{'stage':12}{'s':>10}{'ms/frame':>10}")
     for name, seconds in stages.items():
         click.echo(f"{name:12}{seconds:10.2f}{1000 * seconds / frames:10.2f}")
