@@ -1,10 +1,13 @@
 import os
 import subprocess
 import sys
+from copy import deepcopy
 
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from gaitpoise import GaitpoiseError
 from gaitpoise.models.runtime import Recipe, Trial, load_runner
@@ -52,14 +55,8 @@ def test_a_processor_without_bfloat16_or_vnni_gives_the_same_silhouettes(walk, t
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("waits", [False, True])
-def test_a_replayable_network_answers_each_batch_even_if_it_waits_for_the_device(device, waits):
-    class Waiting(Small):
-        def forward(self, pictures):
-            assert pictures.min().item() >= 0
-            return super().forward(pictures)
-
-    runner = TorchRunner(Waiting() if waits else Small(), device, replayable=True)
+def test_a_replayable_network_answers_each_batch(device):
+    runner = TorchRunner(Small(), device, replayable=True)
     batches = [PICTURES[:3, 0], PICTURES[3:, 0], PICTURES[:, 0].repeat(20, 0), PICTURES[0]]
     for (found,), pictures in zip(runner.each(zip(batches)), batches, strict=True):
         assert error(found, pictures) < 0.01
@@ -72,3 +69,27 @@ def test_running_out_of_memory_shrinks_the_batch(device):
         assert error(found, pictures) < 0.01
     with pytest.raises(GaitpoiseError, match="out of memory"):
         TorchRunner(Small(most=0), device)(PICTURES[0])
+
+
+def test_recorded_networks_neither_read_a_result_nor_use_main_memory(monkeypatch):
+    from gaitpoise.extraction import baselines, estimator
+    from gaitpoise.gait import embedder
+    from gaitpoise.gait.weights import load_gait_weights
+    from gaitpoise.models.folder import SHIPPED_PERSON
+
+    class OnTheDevice(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, arguments, options):
+            assert all(one.is_meta for one in tree_leaves(arguments) if torch.is_tensor(one)), operation
+            return operation(*arguments, **options)
+
+    recipes = []
+    for module in (baselines, estimator, embedder):
+        monkeypatch.setattr(module, "load_runner", lambda recipe, *_, **__: recipes.append(recipe))
+    baselines.PoseSilhouettes("cpu")
+    embedder.Embedder(load_gait_weights(None))
+    assert estimator.Estimator(SHIPPED_PERSON, "cpu").runner is None
+    assert [recipe.replayable for recipe in recipes] == [True] * 3
+    for recipe in recipes:  # Meta tensors hold no values, so reading one raises.
+        network, inputs = deepcopy(recipe.build()).to("meta"), [torch.tensor(a).to("meta") for a in recipe.example]
+        with torch.no_grad(), OnTheDevice():
+            assert all(len(output) == len(inputs[0]) for output in network.eval()(*inputs))

@@ -56,8 +56,7 @@ class TransformersDetector:
         code = digest([Path(__file__).with_name("transformers_graph.py")])
         key = f"detr-{self.sha256[:16]}-{code[:8]}" if self._is_detr else None
         example = (np.zeros((1, 96, 128, 3), np.uint8),)
-        recipe = Recipe(build, example, ((1, -1, -1, 3),), key, DETECTOR_TRIAL, replayable=self._is_detr)
-        return load_runner(recipe, self._device)
+        return load_runner(Recipe(build, example, ((1, -1, -1, 3),), key, DETECTOR_TRIAL), self._device)
 
     def load(self) -> object:
         return self._runner

@@ -75,7 +75,10 @@ class Recipe:
     """Changes whenever the network's weights or code do. None for a network that must not be traced."""
     trial: Trial | None = None
     replayable: bool = False
-    """Whether the kernels that it launches follow from its inputs' shapes alone, so that a GPU may record them."""
+    """Whether a GPU may record its kernels: they follow from its inputs' shapes, and it never waits for a result.
+
+    This must be certain, as a failed recording can crash PyTorch.
+    """
 
 
 def cache_folder() -> Path:

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache, partial
 
 import numpy as np
@@ -16,7 +15,8 @@ BATCH_SIZES = {"cuda": (32, GPU_BATCH), "mps": (2, 8, 32, GPU_BATCH)}
 """Batches are filled up to one of these, as a GPU takes up to seconds to plan its kernels for each new size."""
 
 _KEPT_PLANS = 8
-_RECORDING = threading.Lock()
+_PLANNING = threading.Lock()
+"""Loading kernels can wait for the whole GPU, which would spoil another thread's recording."""
 
 Layout = tuple[tuple[tuple[int, ...], np.dtype], ...]
 """The shape and type of each input."""
@@ -68,10 +68,11 @@ class _Plan:
         self._network, self._kind = network, device.type
         self._inputs = [torch.from_numpy(np.zeros(*each)).to(device) for each in layout]
         self._graph = None
-        if replayable and device.type == "cuda":
-            self._forward()  # Kernels are planned in a first pass, which cannot be recorded.
-            with _RECORDING, suppress(RuntimeError):  # A network that waits for the GPU midway runs unrecorded.
-                self._graph, self._outputs = self._record()
+        if device.type == "cuda":
+            with _PLANNING:
+                self._forward()  # Kernels are loaded and planned in a first pass, which cannot be recorded.
+                if replayable:
+                    self._graph, self._outputs = self._record()
 
     def _record(self) -> tuple[torch.cuda.CUDAGraph, list[Tensor]]:
         graph = torch.cuda.CUDAGraph()
