@@ -73,7 +73,8 @@ class Scene:
     def track(self, **settings):
         """For each track id, its rows as (time, left edge, observed)."""
         settings, tracks, numbers = TrackingSettings(**settings), defaultdict(list), []
-        for frame, entries in tracker.Tracker(self.detect, self.look, settings, self.counts).run(self.frames()):
+        following = tracker.Tracker(self.detect, self.look, settings, self.counts)
+        for frame, entries in following.run(self.frames(), pictures=False):
             numbers.append(frame.number)
             self.longest_delay = max(self.longest_delay, self.read - frame.number)
             for entry in entries:

@@ -98,9 +98,12 @@ class Engine:
         stats = EngineStats() if stats is None else stats
         return self.rows(self.sightings(frames, given, stats), stats)
 
-    def sightings(self, frames: Iterable[Frame], given: Given | None, stats: EngineStats) -> Sightings:
-        """The first half of `run`: tracking and the network."""
-        yield from self._track(frames, stats) if given is None else self._follow(frames, given, stats)
+    def sightings(
+        self, frames: Iterable[Frame], given: Given | None, stats: EngineStats, pictures: bool = True
+    ) -> Sightings:
+        """The first half of `run`: tracking and the network. Without `pictures`, only those that `rows` needs stay."""
+        pictures = pictures or bool(self._poser or self._segmenter)
+        yield from self._track(frames, stats, pictures) if given is None else self._follow(frames, given, stats)
 
     def rows(self, sightings: Sightings, stats: EngineStats) -> Iterator[tuple[Frame, list[Row]]]:
         """The second half: masks in frame pixels, by the chosen method."""
@@ -138,7 +141,7 @@ class Engine:
             for frame in batch:
                 yield frame, [Entry(track_id, next(sightings), True) for track_id, _ in given.get(frame.number, ())]
 
-    def _track(self, frames: Iterable[Frame], stats: EngineStats) -> Sightings:
+    def _track(self, frames: Iterable[Frame], stats: EngineStats, pictures: bool) -> Sightings:
         detector, settings = self._detector, self.settings.tracking
         with ThreadPoolExecutor(2, "load") as threads:
             loading = threads.submit(detector.load), threads.submit(lambda: self._estimator.runner)
@@ -146,7 +149,7 @@ class Engine:
         for model in loading:
             model.result()
         detect, look = stats.timing("detection")(detector), stats.timing("network")(self._estimator.look)
-        return Tracker(detect, look, settings, stats.counts).run(frames)
+        return Tracker(detect, look, settings, stats.counts).run(frames, pictures)
 
 
 def _batches(frames: Iterable[Frame], given: Given, size: int) -> Iterator[list[Frame]]:

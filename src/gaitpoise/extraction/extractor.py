@@ -30,7 +30,7 @@ from gaitpoise.terminal import counted
 from gaitpoise.video.reader import Footage
 from gaitpoise.video.sources import Source
 
-SIGHTINGS_AHEAD, ROWS_AHEAD = 8, 128
+SIGHTINGS_AHEAD, ROWS_AHEAD = 8, 64
 """In frames: how far tracking may run ahead of the masks, and those ahead of completion, which works in bursts."""
 
 
@@ -142,7 +142,7 @@ class Extractor:
         self, frames: Iterator[Frame], given: GivenTracks | None, stats: EngineStats
     ) -> Generator[tuple[Frame, list[Row]], None, None]:
         timed = iter(stats.timing("decode")(lambda: next(frames, None)), None)
-        sightings = self.engine.sightings(timed, given.boxes if given else None, stats)
+        sightings = self.engine.sightings(timed, given.boxes if given else None, stats, pictures=False)
         with closing(ahead(sightings, SIGHTINGS_AHEAD, "track")) as tracked:
             for frame, rows in self.engine.rows(tracked, stats):
                 yield frame.blackened(), rows

@@ -17,6 +17,7 @@ import numpy as np
 from gaitpoise.geometry import to_crop, to_frame
 from gaitpoise.models.folder import SHIPPED, model_hash
 from gaitpoise.models.runtime import Recipe, Runner, digest, load_runner
+from gaitpoise.parallel.memory import release_freed_memory
 from gaitpoise.parallel.threads import ahead
 from gaitpoise.records import Frame, Row
 from gaitpoise.temporal import canvas
@@ -63,6 +64,8 @@ class Completer:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or SHIPPED_TEMPORAL
         self.sha256 = model_hash(self.folder, "temporal")
+        self._threads = ThreadPoolExecutor(2, "complete")
+        """One prepares while the other waits. They are kept, as new ones would each leave freed memory behind."""
 
     @cached_property
     def _runner(self) -> Runner:
@@ -102,6 +105,7 @@ class Completer:
             if moment.time_s - window[start].time_s > 3 * REACH_S or len(window) - start > 3 * REACH_FRAMES:
                 stop = max(_reach_back(window, len(window) - 1), start + 1)
                 yield from self._block(window, start, stop, timing)
+                release_freed_memory()
                 first = _reach_back(window, stop)
                 window, start = window[first:], stop - first
         yield from self._block(window, start, len(window), timing)
@@ -113,8 +117,8 @@ class Completer:
         for moment in window:
             for track_id, held in moment.rows.items():
                 tracks[track_id].append(held)
-        with timing(_STAGE), ThreadPoolExecutor(2, "complete") as threads:  # One prepares while the other waits.
-            mends = dict(chain.from_iterable(threads.map(self._complete, tracks.values(), repeat(due))))
+        with timing(_STAGE):
+            mends = dict(chain.from_iterable(self._threads.map(self._complete, tracks.values(), repeat(due))))
 
         def redrawn(moment: _Moment) -> tuple[_Moment, list[Row]]:
             with timing(_STAGE):

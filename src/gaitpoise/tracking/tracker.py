@@ -62,8 +62,8 @@ class Tracker:
         self._ids = count(1)
         self._keyframes = 0
 
-    def run(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, list[Entry]]]:
-        """Every frame with its people."""
+    def run(self, frames: Iterable[Frame], pictures: bool = True) -> Iterator[tuple[Frame, list[Entry]]]:
+        """Every frame with its people. Without `pictures`, frames may come back black, which saves memory."""
         delay_s = self._settings.max_gap_s + 2 * self._settings.keyframe_interval_s
         for stretch in stretches(frames, self._settings.keyframe_interval_s):
             live = [track for track in self._tracks if track.seen(self._held[-1])]
@@ -81,6 +81,9 @@ class Tracker:
                 frame.time_s < stretch[-1].time_s - delay_s or size > HELD_BYTES
                 for frame, size in zip(self._held, bytes_from, strict=True)
             ]
+            if not pictures:  # No new track is carried back further than this.
+                from_s = stretch[-1].time_s - self._settings.max_gap_s
+                self._held = deque(frame.blackened() if frame.time_s < from_s else frame for frame in self._held)
             yield from self._settle(sum(due[:-1]))
         yield from self._settle(len(self._held))
 

@@ -15,8 +15,8 @@ from gaitpoise.video.pictures import DEFAULT_FPS, FrameFolder
 if TYPE_CHECKING:
     from gaitpoise.video.decoder import VideoFile
 
-FRAMES_AHEAD, BYTES_AHEAD = 16, 100 * 2**20
-"""The most that is decoded ahead. The tracker takes half a second at a time, and should not have to wait for it."""
+FRAMES_AHEAD, BYTES_AHEAD = 16, 64 * 2**20
+"""The most that is decoded ahead. The tracker takes half a second at a time, and would otherwise wait for it all."""
 
 
 class Footage:
