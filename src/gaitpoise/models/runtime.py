@@ -59,7 +59,7 @@ class Trial:
     agree: Callable[[list[Arrays], list[Arrays]], bool]
     """Whether the outputs for all samples are close enough to the exact ones."""
     int8: Literal["convolutions", "dense"]
-    """The layers that may run in INT8: all convolutions, or the 3x3 and wide ones and a transformer's linear ones."""
+    """The layers that may run in INT8: all convolutions, or the 3x3 ones and the linear layers of a transformer."""
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,6 @@ _ops = openvino.opset13
 _LEAST_CHANNELS = 16
 """A layer that reads fewer, such as the first, is no faster in INT8."""
 
-_WIDE = 80
-"""The channels, in and out, from which a 1x1 convolution bears INT8. Narrower ones carry the outline."""
-
 
 def fastest(model: openvino.Model, trial: Trial) -> openvino.Model:
     """The fastest form of `model` that agrees with its float32 form."""
@@ -74,8 +71,7 @@ def _gains(node: openvino.Node, kind: str) -> bool:
     name = node.get_type_name()
     if name not in ("Convolution", "MatMul") or node.input_value(1).node.get_type_name() != "Constant":
         return False
-    outputs, channels, *kernel = node.input_value(1).shape
+    _, channels, *kernel = node.input_value(1).shape
     if name == "MatMul":
         return kind == "dense" and len(node.input_value(0).partial_shape) == 3 and node.get_attributes()["transpose_b"]
-    is_wide = min(outputs, channels) >= _WIDE and node.input_value(0).partial_shape[2] != 1  # A gate has one cell.
-    return channels >= _LEAST_CHANNELS and (kind == "convolutions" or kernel == [3, 3] or is_wide)
+    return channels >= _LEAST_CHANNELS and (kind == "convolutions" or kernel == [3, 3])
