@@ -42,6 +42,14 @@ def test_a_fast_precision_is_kept_only_if_it_agrees_with_float32(tmp_path, monke
         assert error(load_runner(recipe, "cpu")(PICTURES[1])[0], PICTURES[1]) < allowed
 
 
+def test_a_first_run_converts_every_network_in_a_process_that_lacks_pytorch(tmp_path):
+    environment = os.environ | {"GAITPOISE_CACHE": str(tmp_path / "cache")}
+    command = ["demo", "-o", tmp_path / "out", "--device", "cpu"]
+    subprocess.run([sys.executable, "-m", "gaitpoise", *command], env=environment, check=True)
+    converted = {graph.parent.name.split("-")[0] for graph in (tmp_path / "cache").rglob("model.xml")}
+    assert converted >= {"detr", "person", "temporal"}
+
+
 def test_a_processor_without_bfloat16_or_vnni_gives_the_same_silhouettes(walk, tmp_path):
     from gaitpoise import extract, load_tracks
 

@@ -69,10 +69,10 @@ class Completer:
 
     @cached_property
     def _runner(self) -> Runner:
-        def build() -> "nn.Module":
+        def build(folder: Path = self.folder) -> "nn.Module":  # It goes to another process, which threads cannot.
             from gaitpoise.temporal.network import CompletionGraph
 
-            return CompletionGraph(self.folder).eval()
+            return CompletionGraph(folder).eval()
 
         own, others = np.zeros((1, 2, 9, *canvas.HALF), np.uint8), np.zeros((1, 7, 5, *canvas.HALF), np.uint8)
         shapes = ((1, -1, 9, *canvas.HALF), (1, -1, 5, *canvas.HALF), (1, -1, FEATURES, -1))
